@@ -1,0 +1,3 @@
+//! Compiles the library's own GLSL.
+
+fn main() {}

@@ -1,0 +1,9 @@
+//! The error that every fallible call returns.
+
+/// What went wrong, by the module that noticed it.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {}
+
+/// The result of a fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

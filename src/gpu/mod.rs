@@ -1,0 +1,1 @@
+//! The device, its memory, frames and readback.

@@ -1,0 +1,1 @@
+//! Compute kernels: bind by name and dispatch.

@@ -1,0 +1,1 @@
+//! Per-node counters, gauges and findings.
