@@ -3,7 +3,11 @@
 /// What went wrong, by the module that noticed it.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum Error {}
+pub enum Error {
+    /// A mistake in a statistics layout, or in combining snapshots.
+    #[error(transparent)]
+    Stats(#[from] crate::stats::StatsError),
+}
 
 /// The result of a fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,1 +1,3 @@
 //! A compiled shader as plain data.
+
+pub(crate) mod counters;
