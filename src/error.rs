@@ -4,6 +4,10 @@
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// A shader could not be loaded.
+    #[error(transparent)]
+    Shader(#[from] crate::shader::ShaderError),
+
     /// A mistake in a statistics layout, or in combining snapshots.
     #[error(transparent)]
     Stats(#[from] crate::stats::StatsError),

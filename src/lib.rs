@@ -18,3 +18,4 @@ pub mod stats;
 mod error;
 
 pub use error::{Error, Result};
+pub use shader::Shader;
