@@ -1,6 +1,8 @@
 //! What can go wrong with statistics.
 
-/// A mistake in a layout, or in combining snapshots.
+use super::Snapshot;
+
+/// A mistake in a layout, in its use by a shader, or in combining snapshots.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum StatsError {
@@ -49,5 +51,30 @@ pub enum StatsError {
     CountOverflow {
         /// The node's name.
         node: String,
+    },
+    /// The counters do not fit one storage binding.
+    #[error("the statistics layout {layout:?} needs {bytes} bytes, and the device binds {limit}")]
+    TooLarge {
+        /// The layout's name.
+        layout: String,
+        /// The size of its buffer.
+        bytes: usize,
+        /// The largest storage binding.
+        limit: u32,
+    },
+    /// A shader counted for a node or a gauge past the end of the layout.
+    #[error(
+        "a shader used {kind} {index}, but the statistics layout {:?} has {} nodes and {} gauges",
+        counted.layout().name(),
+        counted.nodes().len(),
+        counted.gauges().len()
+    )]
+    UnknownIndex {
+        /// `node` or `gauge`.
+        kind: &'static str,
+        /// The highest such index.
+        index: u32,
+        /// What was counted for the nodes and gauges that exist.
+        counted: Box<Snapshot>,
     },
 }
