@@ -4,6 +4,10 @@
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The device, a resource, a command or a readback failed.
+    #[error(transparent)]
+    Gpu(#[from] crate::gpu::GpuError),
+
     /// A shader could not be loaded.
     #[error(transparent)]
     Shader(#[from] crate::shader::ShaderError),

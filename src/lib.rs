@@ -18,4 +18,5 @@ pub mod stats;
 mod error;
 
 pub use error::{Error, Result};
+pub use gpu::{Buffer, Format, Gpu, Headless, Image, ImageDesc, Recorder};
 pub use shader::Shader;

@@ -1,1 +1,48 @@
 //! The device, its memory, frames and readback.
+//!
+//! There are two ways in. [`Headless`] makes a device of its own, and can submit and wait.
+//! [`Gpu::adopt`] borrows a renderer's device, and only records. Both hand out a [`Recorder`].
+
+mod context;
+mod device;
+mod error;
+mod frame;
+mod headless;
+mod host;
+mod pipeline;
+mod readback;
+mod record;
+mod resource;
+
+pub use ash::vk::{Filter, Format, SamplerAddressMode as AddressMode};
+pub use ash::{self, vk};
+
+pub use context::Gpu;
+pub use device::Usage;
+pub use device::capabilities::{Capabilities, Limits, Subgroups};
+pub use device::features::{FeatureRequest, Features};
+pub use device::memory::{Allocator, AllocatorError, Memory, MemoryRequest, MemoryUse};
+pub use error::{BindingFault, GpuError};
+pub use frame::{Frame, FrameStatus};
+pub use headless::Headless;
+pub use headless::builder::{DeviceInfo, HeadlessBuilder, QueueChoice};
+pub use host::{Host, Progress};
+pub use readback::Pending;
+pub use readback::ring::{Readback, ReadbackRing, Slot};
+pub use readback::timestamp::Timestamp;
+pub use record::Recorder;
+pub use record::commands::Planned;
+pub use resource::buffer::{Buffer, BufferOptions};
+pub use resource::image::Image;
+pub use resource::image_desc::{HostImage, ImageDesc, ImageKind};
+pub use resource::sampler::{Sampler, SamplerDesc};
+
+pub(crate) use pipeline::{BindingDesc, BindingKind, Pipeline, PipelineDesc};
+pub(crate) use record::dispatch::{Dispatch, Grid, Resource};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks past a panic on another thread, so that frames still retire and objects are still freed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
