@@ -1,0 +1,22 @@
+//! Times `fanout` beside its peers on any Vulkan device. `cargo bench -- --help` lists the options.
+
+mod harness;
+mod plain;
+
+use std::process::ExitCode;
+
+use harness::Suite;
+
+const SUITES: &[Suite] = &[
+    // Each suite runs once on each queue family.
+];
+
+fn main() -> ExitCode {
+    match harness::run(SUITES) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
