@@ -8,10 +8,12 @@
     reason = "each test binary uses its own part of this module"
 )]
 
+pub mod host;
+
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use fanout::gpu::{Capabilities, Headless, HeadlessBuilder};
+use fanout::gpu::{Capabilities, GpuError, Headless, HeadlessBuilder};
 
 /// The default device. Declare it first, so that it outlives what is made from it.
 pub fn gpu() -> TestGpu {
@@ -60,6 +62,16 @@ pub fn is_at_floor() -> bool {
 /// Whether this run has the validation layer.
 pub fn is_validating() -> bool {
     std::env::var_os("FANOUT_TEST_VALIDATION").is_none_or(|value| value != "0")
+}
+
+/// The [`GpuError`] that a call must have failed with.
+#[track_caller]
+pub fn gpu_error<T>(result: fanout::Result<T>) -> GpuError {
+    match result {
+        Err(fanout::Error::Gpu(error)) => error,
+        Err(other) => panic!("expected a GpuError, got: {other}"),
+        Ok(_) => panic!("expected a GpuError, but the call succeeded"),
+    }
 }
 
 fn at_floor(builder: HeadlessBuilder) -> HeadlessBuilder {

@@ -298,6 +298,15 @@ impl<T> Buffer<T> {
         Ok(start + self.offset)
     }
 
+    /// The same bytes with their start moved back to a multiple of `alignment`, and how far it moved.
+    pub(crate) fn aligned_down(&self, alignment: u64) -> (Buffer<u8>, u64) {
+        let added = self.offset % alignment;
+        let mut widened = self.bytes();
+        widened.offset -= added;
+        widened.size += added;
+        (widened, added)
+    }
+
     pub(in crate::gpu) fn identity(&self) -> &Identity {
         &self.object.identity
     }

@@ -252,7 +252,12 @@ impl Gpu {
         }
         let bounds = device.check("vkGetPhysicalDeviceImageFormatProperties", supported)?;
         check_limit(&desc.name, "maxMipLevels", desc.mips, bounds.max_mip_levels)?;
-        check_limit(&desc.name, "maxArrayLayers", desc.layers, bounds.max_array_layers)?;
+        check_limit(
+            &desc.name,
+            "maxArrayLayers",
+            desc.layers,
+            bounds.max_array_layers,
+        )?;
 
         let name = desc.name.as_str();
         // SAFETY: the device has said that it supports this image.

@@ -1,0 +1,23 @@
+//! The device, its resources, frames and readback.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod barriers;
+mod buffers;
+mod devices;
+mod embedding;
+mod frames;
+mod images;
+mod readback;
+
+/// Asserts that a call fails with a `GpuError` that matches a pattern.
+macro_rules! assert_fails {
+    ($call:expr, $pattern:pat $(if $guard:expr)?) => {
+        match $crate::support::gpu_error($call) {
+            $pattern $(if $guard)? => {}
+            other => panic!("expected {}, got {other:?}", stringify!($pattern)),
+        }
+    };
+}
+use assert_fails;
