@@ -108,7 +108,7 @@ impl Headless {
             // SAFETY: the preamble was reset with its pool, and the lock fixes the order of frames.
             unsafe {
                 command_buffers::begin(device, preamble)?;
-                first_uses.record(&device.raw, preamble);
+                first_uses.record(device, preamble);
                 command_buffers::end(device, preamble)?;
             }
             &[preamble, main]

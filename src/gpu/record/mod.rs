@@ -3,7 +3,7 @@
 mod barriers;
 pub(super) mod commands;
 pub(super) mod dispatch;
-mod encode;
+pub(super) mod encode;
 mod transfer;
 pub(super) mod workspace;
 

@@ -9,6 +9,8 @@ use super::Identity;
 use super::buffer::BufferObject;
 use super::image::ImageObject;
 use super::staging::Lease;
+use crate::gpu::device::Device;
+use crate::gpu::record::encode::{ANY_COMMAND, Encoder};
 use crate::gpu::{FrameStatus, lock};
 
 pub(in crate::gpu) enum Contents {
@@ -72,16 +74,38 @@ impl FirstUses {
     ///
     /// # Safety
     /// `command_buffer` is recording, and runs before any other that uses these objects.
-    pub unsafe fn record(&mut self, device: &ash::Device, command_buffer: vk::CommandBuffer) {
+    pub unsafe fn record(&mut self, device: &Device, command_buffer: vk::CommandBuffer) {
+        let already_written = self.written_here.len();
         for object in self.undecided.drain(..) {
             let contents = lock(&object.first_use().contents).take();
             match contents {
-                Some(contents) => {
-                    // SAFETY: the caller's promise; nothing has touched the object before.
-                    unsafe { write(device, command_buffer, &object, &contents) };
-                    self.written_here.push((object, contents));
-                }
+                Some(contents) => self.written_here.push((object, contents)),
                 None => self.written_elsewhere.push(object),
+            }
+        }
+        let taken = &self.written_here[already_written..];
+        if taken.is_empty() {
+            return;
+        }
+        let mut transitions: Vec<_> = taken
+            .iter()
+            .filter_map(|(object, _)| match object {
+                NewObject::Buffer(_) => None,
+                NewObject::Image(image) => {
+                    Some(image.transition(vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL))
+                }
+            })
+            .collect();
+        // SAFETY: the caller's promise; nothing has touched these objects before.
+        unsafe {
+            // The barrier also orders these writes after those to whatever had the memory before.
+            Encoder::new(device, command_buffer).barrier(
+                ANY_COMMAND,
+                ANY_COMMAND,
+                &mut transitions,
+            );
+            for (object, contents) in taken {
+                write(&device.raw, command_buffer, object, contents);
             }
         }
     }
@@ -118,7 +142,7 @@ impl FirstUses {
 }
 
 /// # Safety
-/// `command_buffer` is recording, and nothing has touched `object` before.
+/// `command_buffer` is recording, and `object`, if it is an image, is in the general layout.
 unsafe fn write(
     device: &ash::Device,
     command_buffer: vk::CommandBuffer,
@@ -135,32 +159,13 @@ unsafe fn write(
                 let region = vk::BufferCopy::default().size(*bytes);
                 device.cmd_copy_buffer(command_buffer, lease.buffer.raw(), buffer.raw, &[region]);
             }
-            (NewObject::Image(image), _) => {
-                let general = vk::ImageLayout::GENERAL;
-                let transition = image
-                    .transition(vk::ImageLayout::UNDEFINED, general)
-                    .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE);
-                let (before, after) = (
-                    vk::PipelineStageFlags::TOP_OF_PIPE,
-                    vk::PipelineStageFlags::TRANSFER,
-                );
-                device.cmd_pipeline_barrier(
-                    command_buffer,
-                    before,
-                    after,
-                    Default::default(),
-                    &[],
-                    &[],
-                    &[transition],
-                );
-                device.cmd_clear_color_image(
-                    command_buffer,
-                    image.raw,
-                    general,
-                    &Default::default(),
-                    &[transition.subresource_range],
-                );
-            }
+            (NewObject::Image(image), _) => device.cmd_clear_color_image(
+                command_buffer,
+                image.raw,
+                vk::ImageLayout::GENERAL,
+                &Default::default(),
+                &[image.whole_range()],
+            ),
         }
     }
 }

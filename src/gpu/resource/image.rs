@@ -78,17 +78,20 @@ impl ImageObject {
         from: vk::ImageLayout,
         to: vk::ImageLayout,
     ) -> vk::ImageMemoryBarrier<'static> {
-        let whole = vk::ImageSubresourceRange::default()
-            .aspect_mask(format::aspects(self.desc.format))
-            .level_count(self.desc.mips)
-            .layer_count(self.desc.layers);
         vk::ImageMemoryBarrier::default()
             .image(self.raw)
             .old_layout(from)
             .new_layout(to)
             .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .subresource_range(whole)
+            .subresource_range(self.whole_range())
+    }
+
+    pub fn whole_range(&self) -> vk::ImageSubresourceRange {
+        vk::ImageSubresourceRange::default()
+            .aspect_mask(format::aspects(self.desc.format))
+            .level_count(self.desc.mips)
+            .layer_count(self.desc.layers)
     }
 
     fn range(&self, part: Part) -> vk::ImageSubresourceRange {
