@@ -244,9 +244,7 @@ impl Recorder {
         let encoder = unsafe {
             // A headless device initialises new objects at submission, when the order is known.
             if workspace.command_buffers.is_none() {
-                workspace
-                    .first_uses
-                    .record(&device.raw, self.command_buffer);
+                workspace.first_uses.record(device, self.command_buffer);
             }
             workspace
                 .queries
