@@ -25,6 +25,8 @@ pub enum FindingKind {
     GaugeOverCapacity,
     /// A gauge's peak reached its warn percent.
     GaugeNearCapacity,
+    /// A graph's passes for one frame ran out while a node still had records, which were dropped.
+    WorkLeftOver,
 }
 
 impl FindingKind {
@@ -55,6 +57,24 @@ pub struct Finding {
     pub text: String,
 }
 
+impl Finding {
+    /// Says that a frame dropped this many of a node's records.
+    pub(crate) fn work_left_over(index: usize, name: &str, records: u64) -> Self {
+        let detail = format!("had records left over when the passes ran out: {records} dropped");
+        Self::new(FindingKind::WorkLeftOver, index, name, &detail)
+    }
+
+    fn new(kind: FindingKind, index: usize, name: &str, detail: &str) -> Self {
+        let subject = if kind.is_about_gauge() {
+            "gauge"
+        } else {
+            "node"
+        };
+        let text = format!("{subject} {} {detail}", name.escape_debug());
+        Self { kind, index, text }
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.text)
@@ -70,15 +90,7 @@ impl Snapshot {
     pub fn findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
         let mut add = |index, name: &str, verdict: Verdict| {
-            findings.extend(verdict.map(|(kind, detail)| {
-                let subject = if kind.is_about_gauge() {
-                    "gauge"
-                } else {
-                    "node"
-                };
-                let text = format!("{subject} {} {detail}", name.escape_debug());
-                Finding { kind, index, text }
-            }));
+            findings.extend(verdict.map(|(kind, detail)| Finding::new(kind, index, name, &detail)));
         };
         for (index, (node, counters)) in self.nodes().enumerate() {
             add(index, &node.name, judge_outputs(node, counters));

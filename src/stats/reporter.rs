@@ -26,7 +26,13 @@ impl Reporter {
     ///
     /// A finding of the same kind and index is logged once in [`Self::REPEAT_AFTER`] reports.
     pub fn report(&mut self, snapshot: &Snapshot) -> Vec<Finding> {
-        let findings = snapshot.findings();
+        self.report_with(snapshot, Vec::new())
+    }
+
+    /// As [`Self::report`], with findings that the snapshot cannot know of after its own.
+    pub(crate) fn report_with(&mut self, snapshot: &Snapshot, more: Vec<Finding>) -> Vec<Finding> {
+        let mut findings = snapshot.findings();
+        findings.extend(more);
         log::trace!(target: LOG_TARGET, "{}", snapshot.summary());
         for finding in &findings {
             if self.is_due((finding.kind, finding.index)) {
