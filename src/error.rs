@@ -7,6 +7,10 @@ pub enum Error {
     /// The device, a resource, a command or a readback failed.
     #[error(transparent)]
     Gpu(#[from] crate::gpu::GpuError),
+    /// GLSL could not be compiled.
+    #[cfg(feature = "compile")]
+    #[error(transparent)]
+    Compile(#[from] crate::compile::CompileError),
 
     /// A shader could not be loaded.
     #[error(transparent)]

@@ -20,3 +20,9 @@ mod error;
 pub use error::{Error, Result};
 pub use gpu::{Buffer, Format, Gpu, Headless, Image, ImageDesc, Recorder};
 pub use shader::Shader;
+
+/// The name and text of each include that is built in, as the build script listed them.
+#[cfg(feature = "compile")]
+fn built_in_includes() -> &'static [(&'static str, &'static str)] {
+    include!(concat!(env!("OUT_DIR"), "/built_in.rs"))
+}
