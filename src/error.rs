@@ -12,6 +12,10 @@ pub enum Error {
     #[error(transparent)]
     Compile(#[from] crate::compile::CompileError),
 
+    /// A mistake in finding, binding or dispatching a kernel.
+    #[error(transparent)]
+    Kernel(#[from] crate::kernel::KernelError),
+
     /// A shader could not be loaded.
     #[error(transparent)]
     Shader(#[from] crate::shader::ShaderError),

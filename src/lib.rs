@@ -19,6 +19,7 @@ mod error;
 
 pub use error::{Error, Result};
 pub use gpu::{Buffer, Format, Gpu, Headless, Image, ImageDesc, Recorder};
+pub use kernel::{AppendBuffer, Kernel, Kernels};
 pub use shader::Shader;
 
 /// The name and text of each include that is built in, as the build script listed them.

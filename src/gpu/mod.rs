@@ -38,7 +38,7 @@ pub use resource::image_desc::{HostImage, ImageDesc, ImageKind};
 pub use resource::sampler::{Sampler, SamplerDesc};
 
 pub(crate) use pipeline::{BindingDesc, BindingKind, Pipeline, PipelineDesc};
-pub(crate) use record::dispatch::{Dispatch, Grid, Resource};
+pub(crate) use record::dispatch::{Dispatch, Grid, Resource, ResourceRef};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

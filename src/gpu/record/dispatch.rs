@@ -21,6 +21,38 @@ pub(crate) enum Resource {
     Combined(Image, Sampler),
 }
 
+/// A [`Resource`] that is borrowed, so that a dispatch counts no references.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum ResourceRef<'a> {
+    Buffer(&'a Buffer<u8>),
+    Image(&'a Image),
+    Sampler(&'a Sampler),
+    Combined(&'a Image, &'a Sampler),
+}
+
+impl Resource {
+    #[inline]
+    pub fn borrowed(&self) -> ResourceRef<'_> {
+        match self {
+            Self::Buffer(buffer) => ResourceRef::Buffer(buffer),
+            Self::Image(image) => ResourceRef::Image(image),
+            Self::Sampler(sampler) => ResourceRef::Sampler(sampler),
+            Self::Combined(image, sampler) => ResourceRef::Combined(image, sampler),
+        }
+    }
+}
+
+impl ResourceRef<'_> {
+    pub fn into_owned(self) -> Resource {
+        match self {
+            Self::Buffer(buffer) => Resource::Buffer(buffer.clone()),
+            Self::Image(image) => Resource::Image(image.clone()),
+            Self::Sampler(sampler) => Resource::Sampler(sampler.clone()),
+            Self::Combined(image, sampler) => Resource::Combined(image.clone(), sampler.clone()),
+        }
+    }
+}
+
 /// The workgroups of a dispatch.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Grid<'a> {
@@ -52,7 +84,7 @@ impl Recorder {
     pub(crate) fn dispatch<'a>(
         &mut self,
         dispatch: &Dispatch<'_>,
-        resources: impl IntoIterator<Item = &'a Resource>,
+        resources: impl IntoIterator<Item = ResourceRef<'a>>,
     ) -> Result<()> {
         self.all_or_nothing(|recorder| {
             let pipeline = &*dispatch.pipeline.0;
@@ -177,20 +209,20 @@ impl Recorder {
     fn describe(
         &mut self,
         binding: &BindingDesc,
-        resource: &Resource,
+        resource: ResourceRef<'_>,
     ) -> Result<Descriptor, BindingFault> {
         use BindingKind::*;
         match (binding.kind, resource) {
-            (StorageBuffer | UniformBuffer, Resource::Buffer(buffer)) => {
+            (StorageBuffer | UniformBuffer, ResourceRef::Buffer(buffer)) => {
                 self.describe_buffer(binding, buffer)
             }
-            (StorageImage | SampledImage, Resource::Image(image)) => {
+            (StorageImage | SampledImage, ResourceRef::Image(image)) => {
                 self.describe_image(binding, Some(image), None)
             }
-            (Sampler, Resource::Sampler(sampler)) => {
+            (Sampler, ResourceRef::Sampler(sampler)) => {
                 self.describe_image(binding, None, Some(sampler))
             }
-            (CombinedImageSampler, Resource::Combined(image, sampler)) => {
+            (CombinedImageSampler, ResourceRef::Combined(image, sampler)) => {
                 self.describe_image(binding, Some(image), Some(sampler))
             }
             (StorageBuffer | UniformBuffer, _) => Err(BindingFault::WrongKind {

@@ -19,6 +19,7 @@ use crate::gpu::{Gpu, GpuError, MemoryRequest, MemoryUse};
 /// An array of `T` on the GPU, or a slice of one. Clones and slices share the memory.
 ///
 /// It may be dropped at any time: the memory is freed once no frame uses it.
+#[repr(C)]
 pub struct Buffer<T> {
     pub(in crate::gpu) object: Arc<BufferObject>,
     offset: u64,
@@ -256,6 +257,12 @@ impl<T> Buffer<T> {
     /// The same memory as bytes.
     pub fn bytes(&self) -> Buffer<u8> {
         self.view(0, self.size)
+    }
+
+    /// Like [`bytes`](Self::bytes), without counting a reference.
+    pub(crate) fn as_bytes(&self) -> &Buffer<u8> {
+        // SAFETY: the struct is `repr(C)`, and `T` appears only in a marker of no size.
+        unsafe { &*std::ptr::from_ref(self).cast() }
     }
 
     /// The same memory as elements of another type, of which it must hold a whole number.

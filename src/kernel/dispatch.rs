@@ -1,0 +1,368 @@
+//! Records one dispatch.
+
+use std::borrow::Cow;
+
+use bytemuck::Pod;
+use smallvec::SmallVec;
+
+use super::bindings::{Override, Supply};
+use super::grid::Grid;
+use super::pipelines::{Adaptation, DescriptorShape, Found};
+use super::value::Source;
+use super::{AppendBuffer, BindingFault, Kernel, KernelError, Kernels, Key, Value};
+use crate::Result;
+use crate::gpu::{self, Buffer, Recorder, ResourceRef};
+
+/// One dispatch in the making, from [`Kernels::dispatch`].
+///
+/// The call that takes a recorder checks everything, and records nothing if it fails. It is ordered
+/// after the earlier commands that wrote what it uses or use what it writes, and after no others.
+#[must_use = "a dispatch is recorded by `threads`, `groups` or their like"]
+pub struct Dispatch<'a> {
+    kernels: &'a Kernels,
+    kernel: &'a Kernel,
+    overrides: SmallVec<[Override<'a>; 4]>,
+    /// The first name that could not be looked up.
+    bad_name: Option<Box<KernelError>>,
+    first_group: Option<[u32; 3]>,
+    shares_pass: bool,
+}
+
+/// How many groups run, and where the kernel learns its true size.
+struct Size<'a> {
+    launch: gpu::Grid<'a>,
+    is_folded: bool,
+    grid: GridSource<'a>,
+}
+
+enum GridSource<'a> {
+    Host(Grid),
+    Device(&'a Buffer<u8>),
+}
+
+impl<'a> Dispatch<'a> {
+    #[inline]
+    pub(super) fn new(kernels: &'a Kernels, kernel: &'a Kernel) -> Self {
+        Self {
+            kernels,
+            kernel,
+            overrides: SmallVec::new(),
+            bad_name: None,
+            first_group: None,
+            shares_pass: false,
+        }
+    }
+
+    /// Sets a resource or a constant for this dispatch alone, as [`Kernels::set`] does for all.
+    #[inline]
+    pub fn with<'k>(mut self, name: impl Into<Key<'k>>, value: impl Into<Value<'a>>) -> Self {
+        match self.kernels.resolve(name.into()) {
+            Ok(name) => self.overrides.push((name, value.into().0)),
+            Err(error) => self.bad_name = self.bad_name.or_else(|| Some(Box::new(error))),
+        }
+        self
+    }
+
+    /// Numbers the groups of [`groups`](Self::groups) from `first`. The last one must be within the
+    /// device's group limit.
+    pub(crate) fn first_group(mut self, first: [u32; 3]) -> Self {
+        self.first_group = Some(first);
+        self
+    }
+
+    /// Puts no barrier between this dispatch and the one before, though they use the same memory:
+    /// for kernels that only add to it atomically, or that touch different parts.
+    pub fn same_pass(mut self) -> Self {
+        self.shares_pass = true;
+        self
+    }
+
+    /// Runs this many workgroups along x, y and z, also where that is above the device's limit.
+    pub fn groups(self, recorder: &mut Recorder, groups: [u32; 3]) -> Result<()> {
+        let kernel = self.current_kernel()?;
+        self.direct(recorder, &kernel.0, Grid::of_groups(groups))
+    }
+
+    /// Runs enough workgroups for this many threads along x, y and z.
+    ///
+    /// The last groups may hold threads to spare, which `fanout_in_bounds()` from
+    /// `<fanout/threads.glsl>` tells from the rest.
+    pub fn threads(self, recorder: &mut Recorder, threads: [u32; 3]) -> Result<()> {
+        let kernel = self.current_kernel()?;
+        self.direct(recorder, &kernel.0, thread_grid(&kernel.0, threads)?)
+    }
+
+    /// Runs a thread along x for each item that `items` holds by then, with no readback.
+    pub fn threads_from<T: Pod>(
+        mut self,
+        recorder: &mut Recorder,
+        items: &AppendBuffer<T>,
+    ) -> Result<()> {
+        // The count is read by a dispatch of its own, which this one has to wait for.
+        self.shares_pass = false;
+        let kernel = self.current_kernel()?;
+        let largest = thread_grid(&kernel.0, [items.capacity() as u32, 1, 1])?;
+        let is_folded = self.launch(&kernel.0, &largest)?.is_folded;
+        recorder.all_or_nothing(|recorder| {
+            let (grid, arguments) =
+                items.write_grid(recorder, kernel.workgroup_size()[0], is_folded)?;
+            let size = Size {
+                launch: gpu::Grid::Indirect(&arguments),
+                is_folded,
+                grid: GridSource::Device(&grid),
+            };
+            self.record(recorder, &kernel.0, size)
+        })
+    }
+
+    /// Runs as many workgroups as the three words at the start of `arguments` say by then. Each
+    /// must be within the device's group limit.
+    pub fn indirect<T: Pod>(self, recorder: &mut Recorder, arguments: &Buffer<T>) -> Result<()> {
+        let (needed, found) = (size_of::<[u32; 3]>() as u32, arguments.byte_len());
+        if found < needed.into() {
+            let fault = BindingFault::BufferTooSmall { needed, found };
+            return Err(fault.of(&self.kernel.0.label, "arguments").into());
+        }
+        let grid = GridSource::Host(Grid::of_groups([0; 3]));
+        let size = Size {
+            launch: gpu::Grid::Indirect(arguments.as_bytes()),
+            is_folded: false,
+            grid,
+        };
+        self.record(recorder, &self.current_kernel()?.0, size)
+    }
+
+    pub(super) fn check_bound(&self) -> Result<()> {
+        let kernel = self.current_kernel()?;
+        Ok(self.gather(&kernel.0, &mut Gathered::default())?)
+    }
+
+    /// The kernel as the present shader has it.
+    #[inline]
+    fn current_kernel(&self) -> Result<Cow<'a, Kernel>> {
+        let (program, found) = (&self.kernels.program, &self.kernel.0);
+        if found.identity == program.identity {
+            Ok(Cow::Borrowed(self.kernel))
+        } else if found.identity.lineage == program.identity.lineage {
+            program
+                .find(&self.kernels.gpu, &found.request)
+                .map(Cow::Owned)
+        } else {
+            Err(KernelError::ForeignKernel {
+                kernel: found.label.clone(),
+                shader: program.shader.name().to_owned(),
+            }
+            .into())
+        }
+    }
+
+    #[inline]
+    fn launch(&self, kernel: &Found, grid: &Grid) -> Result<super::grid::Launch, KernelError> {
+        grid.launch(self.kernels.gpu.capabilities().limits.group_count)
+            .map_err(|limit| KernelError::TooManyGroups {
+                kernel: kernel.label.clone(),
+                groups: grid.groups,
+                limit,
+            })
+    }
+
+    fn direct(&self, recorder: &mut Recorder, kernel: &Found, grid: Grid) -> Result<()> {
+        let (launch, is_folded) = match self.first_group {
+            Some(first) => (
+                gpu::Grid::Based {
+                    first,
+                    count: grid.groups,
+                },
+                false,
+            ),
+            None => self
+                .launch(kernel, &grid)
+                .map(|launch| (gpu::Grid::Groups(launch.groups), launch.is_folded))?,
+        };
+        self.record(
+            recorder,
+            kernel,
+            Size {
+                launch,
+                is_folded,
+                grid: GridSource::Host(grid),
+            },
+        )
+    }
+
+    fn record(&self, recorder: &mut Recorder, kernel: &Found, size: Size<'_>) -> Result<()> {
+        let mut gathered = Gathered::default();
+        self.gather(kernel, &mut gathered)?;
+        if size.is_folded {
+            gathered.adaptation.is_folded = true;
+            gathered.add_uniform(None);
+        }
+        let Gathered {
+            resources,
+            uniforms,
+            push_constants,
+            host_sets,
+            adaptation,
+        } = &mut gathered;
+        let adapted;
+        let pipeline = if adaptation.is_needed() {
+            adapted = kernel.adapted(
+                &self.kernels.gpu,
+                &self.kernels.program,
+                std::mem::take(adaptation),
+            )?;
+            &adapted
+        } else {
+            &kernel.plain
+        };
+        let command = gpu::Dispatch {
+            pipeline,
+            grid: size.launch,
+            push_constants: push_constants
+                .as_ref()
+                .map_or(&[], |constants| constants.bytes()),
+            host_sets,
+            shares_pass: self.shares_pass,
+        };
+        let blocks = || push_constants.iter().chain(uniforms.iter().flatten());
+        if uniforms.is_empty() && blocks().all(|constants| constants.references().next().is_none())
+        {
+            return recorder.dispatch(&command, resources.iter().flatten().copied());
+        }
+        recorder.all_or_nothing(|recorder| {
+            for buffer in blocks().flat_map(|constants| constants.references()) {
+                recorder.keep(buffer)?;
+            }
+            let uniforms = (uniforms.iter())
+                .map(|constants| match (constants, &size.grid) {
+                    (Some(constants), _) => recorder.constants(constants.bytes()),
+                    (None, GridSource::Host(grid)) => recorder.constants(bytemuck::bytes_of(grid)),
+                    (None, GridSource::Device(grid)) => Ok((*grid).clone()),
+                })
+                .collect::<Result<SmallVec<[_; 2]>>>()?;
+            let mut uniforms = uniforms.iter().map(ResourceRef::Buffer);
+            recorder.dispatch(
+                &command,
+                resources
+                    .iter()
+                    .filter_map(|resource| resource.or_else(|| uniforms.next())),
+            )
+        })
+    }
+
+    /// Collects everything that the kernel uses.
+    fn gather<'g>(
+        &'g self,
+        kernel: &Found,
+        gathered: &mut Gathered<'g>,
+    ) -> Result<(), KernelError> {
+        if let Some(error) = &self.bad_name {
+            return Err((**error).clone());
+        }
+        let Kernels {
+            program,
+            bindings,
+            host_sets,
+            ..
+        } = self.kernels;
+        let needs = &program.slots.needs[kernel.recipe.entry];
+        let resolve = |uses| bindings.resolve(program, &kernel.label, uses, &self.overrides);
+        for (index, (descriptor, shape)) in needs
+            .descriptors
+            .iter()
+            .zip(&kernel.recipe.descriptors)
+            .enumerate()
+        {
+            let Some(uses) = &descriptor.uses else {
+                gathered.add_uniform(None);
+                continue;
+            };
+            match resolve(uses)? {
+                Supply::Constants(constants) => gathered.add_uniform(Some(constants)),
+                Supply::Resources(source) => gathered
+                    .add_resources(index, *shape, source)
+                    .map_err(|fault| {
+                        fault.of(&kernel.label, program.slots.slots[uses.slot].name())
+                    })?,
+            }
+        }
+        if let Some(Supply::Constants(constants)) =
+            needs.push_constants.as_ref().map(resolve).transpose()?
+        {
+            gathered.push_constants = Some(constants);
+        }
+        for (&(set, _), descriptors) in program.host_layouts.iter().zip(host_sets) {
+            if needs.host_sets.contains(&set) {
+                let unset = || BindingFault::Unset.of(&kernel.label, &format!("set = {set}"));
+                gathered.host_sets.push(descriptors.ok_or_else(unset)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn thread_grid(kernel: &Found, threads: [u32; 3]) -> Result<Grid, KernelError> {
+    let workgroup_size = kernel.recipe.workgroup_size;
+    Grid::of_threads(threads, workgroup_size).ok_or_else(|| KernelError::TooManyThreads {
+        kernel: kernel.label.clone(),
+        threads,
+        workgroup_size,
+    })
+}
+
+type Block<'a> = Cow<'a, super::constants::Constants>;
+
+/// What a dispatch binds, checked and in the pipeline's order.
+#[derive(Default)]
+struct Gathered<'a> {
+    /// `None` stands for the next of `uniforms`, which has no buffer yet.
+    resources: SmallVec<[Option<ResourceRef<'a>>; 8]>,
+    /// `None` stands for the grid.
+    uniforms: SmallVec<[Option<Block<'a>>; 2]>,
+    push_constants: Option<Block<'a>>,
+    host_sets: SmallVec<[ash::vk::DescriptorSet; 2]>,
+    adaptation: Adaptation,
+}
+
+impl<'a> Gathered<'a> {
+    fn add_uniform(&mut self, constants: Option<Block<'a>>) {
+        self.resources.push(None);
+        self.uniforms.push(constants);
+    }
+
+    #[inline]
+    fn add_resources(
+        &mut self,
+        descriptor: usize,
+        shape: DescriptorShape,
+        source: &'a Source<'a>,
+    ) -> Result<(), BindingFault> {
+        let (mut found, mut srgb_images) = (0, 0);
+        for resource in source.resources() {
+            self.resources.push(Some(resource));
+            found += 1;
+            srgb_images +=
+                usize::from(matches!(resource, ResourceRef::Image(image) if image.is_srgb()));
+        }
+        match shape.count {
+            Some(expected) if expected as usize != found => {
+                return Err(BindingFault::ArrayLength {
+                    expected: expected as usize,
+                    found,
+                });
+            }
+            Some(_) => {}
+            None => self
+                .adaptation
+                .array_lengths
+                .push(u32::try_from(found).unwrap_or(u32::MAX)),
+        }
+        if srgb_images > 0 && shape.kind == gpu::BindingKind::StorageImage {
+            if srgb_images < found {
+                return Err(BindingFault::MixedColourSpaces);
+            }
+            self.adaptation.srgb_images.push(descriptor);
+        }
+        Ok(())
+    }
+}

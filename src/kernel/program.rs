@@ -1,0 +1,101 @@
+//! A shader on a device: its names, and the kernels found in it so far.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use ash::vk;
+
+use super::BindingFault;
+use super::names::Names;
+use super::pipelines::Kernel;
+use super::slots::Slots;
+use super::variant::Request;
+use crate::Result;
+use crate::gpu::Gpu;
+use crate::shader::{Shader, Struct};
+
+/// Tells programs apart without keeping them alive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Identity {
+    pub program: u64,
+    /// Shared with the programs that this one replaces.
+    pub lineage: u64,
+}
+
+pub(super) struct Program {
+    pub identity: Identity,
+    pub shader: Shader,
+    pub slots: Slots,
+    pub names: Names,
+    /// The layouts of the descriptor sets that the host binds, by set.
+    pub host_layouts: Vec<(u32, vk::DescriptorSetLayout)>,
+    kernels: Mutex<HashMap<Request, Kernel>>,
+}
+
+impl Program {
+    pub fn new(
+        gpu: &Gpu,
+        shader: &Shader,
+        host_layouts: Vec<(u32, vk::DescriptorSetLayout)>,
+    ) -> Result<Self> {
+        static NEXT_PROGRAM: AtomicU64 = AtomicU64::new(0);
+        let program = NEXT_PROGRAM.fetch_add(1, Ordering::Relaxed);
+        let host_sets: Vec<_> = host_layouts.iter().map(|&(set, _)| set).collect();
+        let slots = Slots::new(shader, &host_sets);
+        // Constants are held on the host before any pipeline is checked, so their size is bounded here.
+        let limit = gpu.capabilities().limits.uniform_range;
+        for slot in &slots.slots {
+            let bytes = slot.constants.as_ref().map_or(0, Struct::size);
+            if bytes > limit.min(u32::MAX - 3) {
+                return Err(BindingFault::BlockTooLarge { bytes, limit }
+                    .of(&slot.kernel, slot.name())
+                    .into());
+            }
+        }
+        Ok(Self {
+            identity: Identity {
+                program,
+                lineage: program,
+            },
+            shader: shader.clone(),
+            names: Names::new(shader, &slots, &host_sets),
+            slots,
+            host_layouts,
+            kernels: Mutex::default(),
+        })
+    }
+
+    /// A program to take this one's place, with every kernel that was found in this one ready.
+    pub fn successor(
+        &self,
+        gpu: &Gpu,
+        shader: &Shader,
+        host_layouts: Vec<(u32, vk::DescriptorSetLayout)>,
+    ) -> Result<Self> {
+        let mut successor = Self::new(gpu, shader, host_layouts)?;
+        successor.identity.lineage = self.identity.lineage;
+        let requests: Vec<_> = self
+            .kernels
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .keys()
+            .cloned()
+            .collect();
+        for request in &requests {
+            successor.find(gpu, request)?;
+        }
+        Ok(successor)
+    }
+
+    /// The kernel for a request, made once.
+    pub fn find(&self, gpu: &Gpu, request: &Request) -> Result<Kernel> {
+        let kernels = || self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(kernel) = kernels().get(request) {
+            return Ok(kernel.clone());
+        }
+        // Made outside the lock, so that threads can compile different kernels at once.
+        let kernel = Kernel::new(gpu, self, request)?;
+        Ok(kernels().entry(request.clone()).or_insert(kernel).clone())
+    }
+}

@@ -1,0 +1,236 @@
+//! Binding resources by name.
+
+use fanout::kernel::{BindingFault, KernelError, Raw};
+
+use crate::{fault, kernel_error, kernels, run_once, support};
+
+const FILL: &str = "
+    #pragma kernel Fill size(1)
+    #pragma kernel Bump size(1)
+    buffer Target { uint values[]; } target;
+    layout(push_constant) uniform Settings { uint value; };
+    void Fill() { target.values[0] = value; }
+    void Bump() { target.values[0] += 1; }";
+
+#[test]
+fn two_dispatches_in_a_frame_each_see_their_own_bindings() {
+    let gpu = support::gpu();
+    let mut kernels = kernels(&gpu, FILL);
+    let fill = kernels.find("Fill").unwrap();
+    let buffers = [(); 4].map(|()| gpu.buffer::<u32>(1).unwrap());
+    gpu.run(|recorder| {
+        kernels.set("target", &buffers[0])?;
+        kernels.set("value", 10)?;
+        kernels.dispatch(&fill).groups(recorder, [1, 1, 1])?;
+        kernels.set("target", &buffers[1])?;
+        kernels.set("value", 20)?;
+        kernels
+            .dispatch(&fill)
+            .with("target", &buffers[2])
+            .with("value", 30)
+            .groups(recorder, [1, 1, 1])?;
+        kernels
+            .dispatch(&fill)
+            .with("target", &buffers[3])
+            .groups(recorder, [1, 1, 1])?;
+        kernels.dispatch(&fill).groups(recorder, [1, 1, 1])
+    })
+    .unwrap();
+    assert_eq!(
+        buffers.map(|buffer| gpu.download(&buffer).unwrap()[0]),
+        [10, 20, 30, 20]
+    );
+}
+
+#[test]
+fn a_block_goes_by_its_variable_its_own_name_its_only_member_or_a_handle() {
+    let gpu = support::gpu();
+    let kernels = kernels(&gpu, FILL);
+    let (bump, buffer) = (kernels.find("Bump").unwrap(), gpu.buffer::<u32>(1).unwrap());
+    gpu.run(|recorder| {
+        for name in ["target", "Target", "values"] {
+            kernels
+                .dispatch(&bump)
+                .with(name, &buffer)
+                .groups(recorder, [1, 1, 1])?;
+            kernels
+                .dispatch(&bump)
+                .with(&kernels.handle(name)?, &buffer)
+                .groups(recorder, [1, 1, 1])?;
+        }
+        Ok(())
+    })
+    .unwrap();
+    assert_eq!(gpu.download(&buffer).unwrap(), [6]);
+}
+
+#[test]
+fn a_clone_keeps_its_values_and_makes_no_pipeline() {
+    let gpu = support::gpu();
+    let (mut kernels, buffer) = (kernels(&gpu, FILL), gpu.buffer::<u32>(1).unwrap());
+    let fill = kernels.find("Fill").unwrap();
+    kernels.set("target", &buffer).unwrap();
+    kernels.set("value", 1).unwrap();
+    let (snapshot, created) = (kernels.clone(), gpu.usage().created);
+    kernels.set("value", 2).unwrap();
+    snapshot.find("Fill").unwrap();
+    kernels.unbound().find("Fill").unwrap();
+    assert_eq!(gpu.usage().created, created);
+    run_once(&gpu, &snapshot, "Fill").unwrap();
+    assert_eq!(gpu.download(&buffer).unwrap(), [1]);
+    assert_eq!(
+        fault(kernels.unbound().check_bound(&fill), "target"),
+        BindingFault::Unset
+    );
+}
+
+#[test]
+fn a_name_that_no_kernel_uses_can_still_be_set() {
+    let gpu = support::gpu();
+    let source = "layout(local_size_x = 1) in; buffer Idle { uint idle[]; }; uniform Tuning { float gain; } tuning; void main() {}";
+    let mut kernels = kernels(&gpu, source);
+    kernels.set("idle", &gpu.buffer::<u32>(1).unwrap()).unwrap();
+    kernels.set("tuning.gain", 1.0).unwrap();
+    run_once(&gpu, &kernels, "main").unwrap();
+}
+
+#[test]
+fn a_member_name_that_two_blocks_share_is_refused_as_ambiguous() {
+    let gpu = support::gpu();
+    let source = "layout(local_size_x = 1) in; buffer A { uint data[]; } a; buffer B { uint data[]; } b; void main() { a.data[0] = b.data[0]; }";
+    let error = kernel_error(kernels(&gpu, source).handle("data"));
+    assert!(matches!(error, KernelError::AmbiguousName { meanings, .. } if meanings == ["a", "b"]));
+}
+
+#[test]
+fn kernels_may_declare_one_name_with_different_types() {
+    let gpu = support::gpu();
+    let source = "
+        #pragma kernel Narrow size(1) define(Item = uint)
+        #pragma kernel Wide size(1) define(Item = uvec2)
+        buffer Items { Item items[]; };
+        void Narrow() { items[0] = Item(1); }
+        void Wide() { items[0] = Item(2); }";
+    let (mut kernels, wide) = (kernels(&gpu, source), gpu.buffer::<[u32; 2]>(1).unwrap());
+    kernels.set("items", &wide).unwrap();
+    run_once(&gpu, &kernels, "Wide").unwrap();
+    assert_eq!(gpu.download(&wide).unwrap(), [[2, 2]]);
+    assert_eq!(
+        fault(run_once(&gpu, &kernels, "Narrow"), "items"),
+        BindingFault::Stride {
+            stride: 4,
+            element_size: 8
+        }
+    );
+}
+
+#[test]
+fn two_views_of_one_binding_are_set_by_either_name() {
+    let gpu = support::gpu();
+    let source = "
+        layout(local_size_x = 1) in;
+        layout(binding = 0) buffer Words { uint words[]; };
+        layout(binding = 0) buffer Pairs { uvec2 pairs[]; };
+        void main() { pairs[1] = uvec2(words[0] + 1); }";
+    let (mut kernels, pairs) = (
+        kernels(&gpu, source),
+        gpu.buffer_from(&[[4u32, 0], [0, 0]]).unwrap(),
+    );
+    kernels.set("pairs", &pairs).unwrap();
+    run_once(&gpu, &kernels, "main").unwrap();
+    assert_eq!(gpu.download(&pairs).unwrap(), [[4, 0], [5, 5]]);
+}
+
+#[test]
+fn a_raw_buffer_suits_any_stride_and_a_slice_shows_only_its_range() {
+    let gpu = support::gpu();
+    let source = "layout(local_size_x = 1) in; buffer Quads { uvec4 quads[]; }; void main() { quads[0] = uvec4(quads.length()); }";
+    let (mut kernels, words) = (kernels(&gpu, source), gpu.buffer::<u32>(128).unwrap());
+    kernels
+        .set("quads", Raw(&words.slice(64..76).unwrap()))
+        .unwrap();
+    run_once(&gpu, &kernels, "main").unwrap();
+    assert_eq!(gpu.download(&words).unwrap()[63..69], [0, 3, 3, 3, 3, 0]);
+}
+
+#[test]
+fn plain_spirv_with_several_sets_binds_by_name() {
+    let gpu = support::gpu();
+    let source = "
+        layout(local_size_x = 1) in;
+        layout(set = 0, binding = 7) readonly buffer Source { uint source[]; };
+        layout(set = 2, binding = 3) writeonly buffer Target { uint target[]; };
+        void main() { target[0] = source[0] + 1; }";
+    let words = crate::shader(source).entries()[0].spirv().to_vec();
+    // SAFETY: the words are a compiler's output.
+    let shader =
+        unsafe { fanout::Shader::from_spirv("plain.spv", bytemuck::cast_slice(&words)) }.unwrap();
+    let (mut kernels, target) = (
+        fanout::Kernels::new(&gpu, &shader).unwrap(),
+        gpu.buffer::<u32>(1).unwrap(),
+    );
+    kernels
+        .set("source", &gpu.buffer_from(&[41u32]).unwrap())
+        .unwrap();
+    kernels.set("target", &target).unwrap();
+    run_once(&gpu, &kernels, "main").unwrap();
+    assert_eq!(gpu.download(&target).unwrap(), [42]);
+}
+
+#[test]
+fn a_steady_frame_creates_nothing() {
+    let gpu = support::floor_gpu();
+    let source = "
+        #include <fanout/threads.glsl>
+        layout(local_size_x = 1) in;
+        uniform Settings { uint value; };
+        buffer Target { uint target[]; };
+        void main() { if (fanout_in_bounds() && gl_GlobalInvocationID.x == 0) target[0] = value; }";
+    let mut kernels = kernels(&gpu, source);
+    let (main, target) = (kernels.find("main").unwrap(), gpu.buffer::<u32>(1).unwrap());
+    kernels.set("target", &target).unwrap();
+    let frame = |value: u32| {
+        gpu.run(|recorder| {
+            kernels
+                .dispatch(&main)
+                .with("value", value)
+                .threads(recorder, [65_536 + value, 1, 1])
+        })
+        .unwrap();
+        gpu.usage().created
+    };
+    let warm = (0..4).map(frame).last();
+    assert_eq!((4..8).map(frame).last(), warm);
+    assert_eq!(gpu.download(&target).unwrap(), [7]);
+}
+
+#[test]
+fn kernels_can_be_shared_between_threads() {
+    fn is_send_and_sync<T: Send + Sync>() {}
+    is_send_and_sync::<(
+        fanout::Kernels,
+        fanout::Kernel,
+        fanout::AppendBuffer<u32>,
+        fanout::kernel::Blitter,
+    )>();
+    let gpu = support::gpu();
+    let (gpu, kernels): (&fanout::Headless, _) = (&gpu, kernels(&gpu, FILL));
+    let fill = |value: u32| {
+        let target = gpu.buffer::<u32>(1)?;
+        let fill = kernels.find("Fill")?;
+        gpu.run(|recorder| {
+            kernels
+                .dispatch(&fill)
+                .with("target", &target)
+                .with("value", value)
+                .groups(recorder, [1, 1, 1])
+        })?;
+        gpu.download(&target)
+    };
+    let results = std::thread::scope(|scope| {
+        [1, 2, 3]
+            .map(|value| scope.spawn(move || fill(value)))
+            .map(|thread| thread.join().unwrap().unwrap())
+    });
+    assert_eq!(results, [[1], [2], [3]]);
+}
