@@ -2,6 +2,7 @@
 
 mod harness;
 mod plain;
+mod recording;
 
 use std::process::ExitCode;
 
@@ -9,6 +10,7 @@ use harness::Suite;
 
 const SUITES: &[Suite] = &[
     // Each suite runs once on each queue family.
+    recording::run,
 ];
 
 fn main() -> ExitCode {

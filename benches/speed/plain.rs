@@ -94,6 +94,11 @@ impl Plain {
         Ok(())
     }
 
+    /// The layouts of the set and of every pipeline, for a peer that makes its own sets.
+    pub fn layouts(&self) -> (vk::DescriptorSetLayout, vk::PipelineLayout) {
+        (self.set_layout, self.layout)
+    }
+
     /// A pipeline of the shader's kernel, with `constants` as specialization constants 0, 1, 2, …
     pub fn pipeline(
         &mut self,
