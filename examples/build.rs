@@ -1,0 +1,5 @@
+//! Compiles the examples' GLSL.
+
+fn main() {
+    fanout::compile::build("shaders");
+}
