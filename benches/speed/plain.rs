@@ -6,7 +6,7 @@ use ash::vk;
 use fanout::gpu::{Buffer, Headless, Recorder};
 use fanout::shader::Shader;
 
-use crate::harness::Outcome;
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 const PUSH_CONSTANT_BYTES: u32 = 128;
 

@@ -3,17 +3,19 @@
 //! The values are read from `counters.glsl` while the crate compiles, so host and shader cannot
 //! disagree, and the include stays a plain file that any GLSL compiler takes.
 
+use super::constants::glsl_constant;
+
 const GLSL: &str = include_str!("../../glsl/fanout/counters.glsl");
 
-pub(crate) const LAUNCHES: usize = constant("fanout_launches_word = ");
-pub(crate) const INPUT_RECORDS: usize = constant("fanout_input_records_word = ");
-pub(crate) const OUTPUT_RECORDS: usize = constant("fanout_output_records_word = ");
-pub(crate) const REFUSED_OUTPUTS: usize = constant("fanout_refused_outputs_word = ");
-pub(crate) const REFUSED_RECURSIONS: usize = constant("fanout_refused_recursions_word = ");
-pub(crate) const PEAK_REQUESTED_OUTPUTS: usize = constant("fanout_peak_requested_outputs_word = ");
-pub(crate) const DEEPEST_RECURSION: usize = constant("fanout_deepest_recursion_word = ");
-pub(crate) const WORDS_PER_NODE: usize = constant("fanout_words_per_node = ");
-const FULL_HIGH_WORD: usize = constant("fanout_full_high_word = ");
+pub(crate) const LAUNCHES: usize = constant("fanout_launches_word");
+pub(crate) const INPUT_RECORDS: usize = constant("fanout_input_records_word");
+pub(crate) const OUTPUT_RECORDS: usize = constant("fanout_output_records_word");
+pub(crate) const REFUSED_OUTPUTS: usize = constant("fanout_refused_outputs_word");
+pub(crate) const REFUSED_RECURSIONS: usize = constant("fanout_refused_recursions_word");
+pub(crate) const PEAK_REQUESTED_OUTPUTS: usize = constant("fanout_peak_requested_outputs_word");
+pub(crate) const DEEPEST_RECURSION: usize = constant("fanout_deepest_recursion_word");
+pub(crate) const WORDS_PER_NODE: usize = constant("fanout_words_per_node");
+const FULL_HIGH_WORD: usize = constant("fanout_full_high_word");
 
 /// How many words hold the counters of this many nodes and gauges.
 pub(crate) const fn word_count(nodes: usize, gauges: usize) -> usize {
@@ -30,21 +32,6 @@ pub(crate) fn count_at(words: &[u32], offset: usize) -> u64 {
     }
 }
 
-/// The decimal number that follows `prefix` in the GLSL. A missing prefix fails the build.
-const fn constant(prefix: &str) -> usize {
-    let (text, prefix) = (GLSL.as_bytes(), prefix.as_bytes());
-    let (mut start, mut matched) = (0, 0);
-    while matched < prefix.len() {
-        if text[start + matched] == prefix[matched] {
-            matched += 1;
-        } else {
-            (start, matched) = (start + 1, 0);
-        }
-    }
-    let (mut position, mut value) = (start + matched, 0);
-    while text[position].is_ascii_digit() {
-        value = value * 10 + (text[position] - b'0') as usize;
-        position += 1;
-    }
-    value
+const fn constant(name: &str) -> usize {
+    glsl_constant(GLSL, name) as usize
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Layout, Snapshot, StatsError, WordReadback};
+use super::{Layout, Snapshot, StatsError};
 use crate::Result;
-use crate::gpu::{Buffer, Gpu, Readback, Recorder};
+use crate::gpu::{Buffer, Gpu, Readback, ReadbackRing, Recorder, Slot};
+use crate::kernel::{Kernel, Kernels};
 
 /// The node count and the gauge count, which `stats.glsl` finds everything else by.
 const HEADER_WORDS: usize = 2;
@@ -28,7 +29,9 @@ pub struct FrameSnapshot {
 pub struct Stats {
     layout: Arc<Layout>,
     buffer: Buffer<u32>,
-    readback: WordReadback,
+    ring: ReadbackRing<u32>,
+    kernels: Kernels,
+    drain: Kernel,
 }
 
 impl Stats {
@@ -54,14 +57,31 @@ impl Stats {
         let layout = layout.into();
         let drained_words = layout.word_count() + UNKNOWN_INDEX_WORDS.len();
         let words = initial_words(&layout, drained_words);
-        let (bytes, limit) = (size_of_val(&*words), gpu.capabilities().limits.storage_range);
+        let (bytes, limit) = (
+            size_of_val(&*words),
+            gpu.capabilities().limits.storage_range,
+        );
         if bytes > limit as usize {
             let layout = layout.name().to_owned();
-            return Err(StatsError::TooLarge { layout, bytes, limit }.into());
+            return Err(StatsError::TooLarge {
+                layout,
+                bytes,
+                limit,
+            }
+            .into());
         }
+        let buffer = gpu.buffer_from(&words)?;
+        let mut kernels = Kernels::library(gpu, "stats/drain.comp", || {
+            crate::include_shader!("stats/drain.comp")
+        })?;
+        kernels.set("source", &buffer)?;
+        kernels.set("first_word", HEADER_WORDS)?;
+        kernels.set("word_count", drained_words)?;
         Ok(Self {
-            buffer: gpu.buffer_from(&words)?,
-            readback: WordReadback::new(gpu, drained_words, slots)?,
+            ring: ReadbackRing::new(gpu, drained_words, slots)?,
+            drain: kernels.find("Drain")?,
+            kernels,
+            buffer,
             layout,
         })
     }
@@ -95,7 +115,13 @@ impl Stats {
     /// # Errors
     /// The recorder belongs to another device, or memory ran out.
     pub fn read_back(&self, rec: &mut Recorder) -> Result<Option<usize>> {
-        self.readback.record(rec, &self.buffer, HEADER_WORDS)
+        rec.all_or_nothing(|rec| {
+            let Some(slot) = self.ring.claim(rec)? else {
+                return Ok(None);
+            };
+            self.drain_into(rec, &slot)?;
+            Ok(Some(slot.index()))
+        })
     }
 
     /// As [`Self::read_back`], into a slot of the host's choice, such as its frame index.
@@ -103,7 +129,10 @@ impl Stats {
     /// # Errors
     /// The slot is out of range, in flight or unread. The counts stay where they are.
     pub fn read_back_into(&self, rec: &mut Recorder, slot: usize) -> Result<()> {
-        self.readback.record_into(rec, &self.buffer, HEADER_WORDS, slot)
+        rec.all_or_nothing(|rec| {
+            let slot = self.ring.claim_slot(rec, slot)?;
+            self.drain_into(rec, &slot)
+        })
     }
 
     /// Reads a slot and frees it. This never waits.
@@ -112,7 +141,7 @@ impl Stats {
     /// The slot is out of range or empty; its frame is not done, not submitted or abandoned; or a
     /// shader used a node or gauge that the layout lacks.
     pub fn read(&self, slot: usize) -> Result<Snapshot> {
-        Ok(self.decode(self.readback.ring().read(slot)?)?.snapshot)
+        Ok(self.decode(self.ring.read(slot)?)?.snapshot)
     }
 
     /// Reads and frees the oldest slot whose frame is done, if there is one. This never waits.
@@ -120,29 +149,50 @@ impl Stats {
     /// # Errors
     /// The device was lost, or a shader used a node or gauge that the layout lacks.
     pub fn poll(&self) -> Result<Option<FrameSnapshot>> {
-        let readback = self.readback.ring().poll()?;
+        let readback = self.ring.poll()?;
         readback.map(|readback| self.decode(readback)).transpose()
     }
 
     /// How many readbacks found no free slot.
     pub fn skipped(&self) -> u64 {
-        self.readback.ring().skipped()
+        self.ring.skipped()
+    }
+
+    fn drain_into(&self, rec: &mut Recorder, slot: &Slot<u32>) -> Result<()> {
+        self.kernels
+            .dispatch(&self.drain)
+            .with("slot", slot.buffer())
+            .threads(rec, [slot.buffer().len() as u32, 1, 1])
     }
 
     fn decode(&self, readback: Readback<u32>) -> Result<FrameSnapshot> {
         let snapshot = Snapshot::from_words(self.layout.clone(), &readback.data)?;
         let unknown = readback.data.iter().skip(self.layout.word_count());
-        if let Some((&word, kind)) = unknown.zip(UNKNOWN_INDEX_WORDS).find(|(word, _)| **word > 0) {
+        if let Some((&word, kind)) = unknown
+            .zip(UNKNOWN_INDEX_WORDS)
+            .find(|(word, _)| **word > 0)
+        {
             let (index, counted) = (word - 1, Box::new(snapshot));
-            return Err(StatsError::UnknownIndex { kind, index, counted }.into());
+            return Err(StatsError::UnknownIndex {
+                kind,
+                index,
+                counted,
+            }
+            .into());
         }
-        Ok(FrameSnapshot { frame: readback.frame, snapshot })
+        Ok(FrameSnapshot {
+            frame: readback.frame,
+            snapshot,
+        })
     }
 }
 
 impl std::fmt::Debug for Stats {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Stats").field("layout", &self.layout).finish_non_exhaustive()
+        formatter
+            .debug_struct("Stats")
+            .field("layout", &self.layout)
+            .finish_non_exhaustive()
     }
 }
 

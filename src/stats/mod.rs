@@ -2,8 +2,10 @@
 //!
 //! A [`Layout`] says what is counted and what the limits are. A [`Snapshot`] holds the counts of
 //! one frame, or of many added up. Its [`Finding`]s name the limits that were broken or nearly so,
-//! and a [`Reporter`] logs them without flooding the log.
+//! and a [`Reporter`] logs them without flooding the log. A graph counts by itself; plain
+//! kernels and a host's own pipelines count through [`Stats`].
 
+mod collector;
 mod error;
 mod findings;
 mod layout;
@@ -13,6 +15,7 @@ mod serialized;
 mod snapshot;
 mod text;
 
+pub use collector::{FrameSnapshot, Stats};
 pub use error::StatsError;
 pub use findings::{Finding, FindingKind};
 pub use layout::{Gauge, Layout, Node};

@@ -11,7 +11,9 @@ const BREACHING: &[[u32; 2]] = &[[9, 20]];
 
 fn total(frames: &[Snapshot]) -> Snapshot {
     let mut total = Snapshot::default();
-    frames.iter().for_each(|frame| total.accumulate(frame).unwrap());
+    frames
+        .iter()
+        .for_each(|frame| total.accumulate(frame).unwrap());
     total
 }
 
@@ -24,7 +26,10 @@ fn frames_in_flight_are_polled_in_order_with_their_numbers() {
         counter.walk(&mut rec, inputs).unwrap();
         gpu.submit(rec).unwrap()
     });
-    for (frame, expected) in frames.iter().zip([calm_frame(), breaching_frame(), calm_frame()]) {
+    for (frame, expected) in frames
+        .iter()
+        .zip([calm_frame(), breaching_frame(), calm_frame()])
+    {
         gpu.wait(frame).unwrap();
         let polled = counter.stats.poll().unwrap().unwrap();
         assert_eq!((polled.frame, polled.snapshot), (frame.number(), expected));
@@ -55,7 +60,10 @@ fn a_chosen_slot_that_is_unread_is_refused_and_loses_no_count() {
         counter.stats.read_back_into(rec, 2)?;
         counter.record(rec, "Walk", BREACHING)?;
         let busy = counter.stats.read_back_into(rec, 2).unwrap_err();
-        assert!(matches!(busy, Error::Gpu(GpuError::SlotBusy { .. })), "{busy}");
+        assert!(
+            matches!(busy, Error::Gpu(GpuError::SlotBusy { .. })),
+            "{busy}"
+        );
         counter.stats.read_back_into(rec, 0)
     })
     .unwrap();
@@ -87,7 +95,10 @@ fn abandoning_the_first_frame_spoils_no_later_one() {
     let gpu = support::gpu();
     let counter = Counter::new(&gpu, Stats::with_slots(&gpu, cases::layout(), 1));
     counter.walk(&mut gpu.record().unwrap(), CALM).unwrap();
-    assert_eq!(counter.frame(&gpu, "Walk", BREACHING).unwrap(), breaching_frame());
+    assert_eq!(
+        counter.frame(&gpu, "Walk", BREACHING).unwrap(),
+        breaching_frame()
+    );
 }
 
 #[test]
@@ -101,7 +112,10 @@ fn a_readback_is_one_barrier_and_one_dispatch_and_allocates_nothing() {
     let (commands, bytes) = (rec.planned().len(), gpu.usage().bytes);
     counter.stats.read_back(&mut rec).unwrap();
     let added = rec.planned().split_off(commands);
-    assert!(matches!(added[..], [Planned::Barrier, Planned::Dispatch(_)]), "{added:?}");
+    assert!(
+        matches!(added[..], [Planned::Barrier, Planned::Dispatch(_)]),
+        "{added:?}"
+    );
     assert_eq!(gpu.usage().bytes, bytes);
 }
 
