@@ -1,5 +1,6 @@
 //! Times `fanout` beside its peers on any Vulkan device. `cargo bench -- --help` lists the options.
 
+mod graphs;
 mod harness;
 mod plain;
 mod recording;
@@ -11,6 +12,7 @@ use harness::Suite;
 const SUITES: &[Suite] = &[
     // Each suite runs once on each queue family.
     recording::run,
+    graphs::run,
 ];
 
 fn main() -> ExitCode {

@@ -1,0 +1,63 @@
+//! Work graphs beside hand-written Vulkan.
+//!
+//! Each workload has its rule in a `.glsl` file that both sides include, and a [`Problem`] that
+//! holds its inputs and outputs and knows the right answer.
+
+mod broadcast;
+mod classify;
+mod koch;
+mod peer;
+mod three_nodes;
+mod tree;
+mod tree_model;
+
+use fanout::compile::Compiler;
+use fanout::gpu::{Headless, Recorder};
+use fanout::shader::Shader;
+
+use crate::harness::{Bench, Outcome};
+
+/// The group of the workloads that have no CUDA peer.
+const GROUP: &str = "graph";
+
+/// A file's name and text, embedded so that the binary runs with no checkout.
+macro_rules! glsl {
+    ($name:literal) => {
+        ($name, include_str!(concat!("shaders/", $name)))
+    };
+}
+use glsl;
+
+const INCLUDES: &[(&str, &str)] = &[
+    glsl!("broadcast.glsl"),
+    glsl!("classify.glsl"),
+    glsl!("grid.glsl"),
+    glsl!("koch.glsl"),
+    glsl!("levels.glsl"),
+    glsl!("pcg.glsl"),
+    glsl!("tree.glsl"),
+];
+
+/// The outputs of a workload, which each contender fills in turn.
+trait Problem {
+    /// Takes away the result of the frame before.
+    fn clear(&self, rec: &mut Recorder) -> Outcome;
+
+    /// Fails unless the outputs are right.
+    fn check(&self, gpu: &Headless) -> Outcome;
+}
+
+pub fn run(bench: &mut Bench<'_>) -> Outcome {
+    tree::run(bench)?;
+    three_nodes::run(bench)?;
+    koch::run(bench)?;
+    classify::run(bench)?;
+    broadcast::run(bench)
+}
+
+fn compile((name, text): (&str, &str)) -> Outcome<Shader> {
+    let compiler = (INCLUDES.iter()).fold(Compiler::new(), |compiler, (name, text)| {
+        compiler.include_text(name, text)
+    });
+    Ok(compiler.source(name, text)?)
+}
