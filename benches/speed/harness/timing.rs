@@ -46,7 +46,7 @@ pub struct Details {
     pub first_frame_us: f64,
     /// The CPU time to create its buffers and pipelines.
     pub setup_ms: f64,
-    /// The GPU memory that it added, after its steady frames.
+    /// The GPU memory that it alone holds after its steady frames.
     pub bytes: u64,
     /// The most submissions that a steady frame took.
     pub submissions: u32,
@@ -71,9 +71,6 @@ pub fn measure<C: Contender>(
     gpu: &Headless,
     create: impl FnOnce(&Headless) -> Outcome<C>,
 ) -> Outcome<(Duration, Details)> {
-    // An empty frame lets the device free what the contender before this one dropped.
-    gpu.run(|_| Ok(()))?;
-    let bytes_before = gpu.usage().bytes;
     let start = Instant::now();
     let mut contender = create(gpu)?;
     let setup = start.elapsed();
@@ -82,8 +79,10 @@ pub fn measure<C: Contender>(
     contender.check(gpu)?;
     run_frames(gpu, &mut contender, &WARM_UP)?;
     let steady = run_frames(gpu, &mut contender, &STEADY)?;
-    let bytes = gpu.usage().bytes.saturating_sub(bytes_before);
     contender.check(gpu)?;
+    let bytes_with_contender = settled_bytes(gpu)?;
+    drop(contender);
+    let bytes = bytes_with_contender.saturating_sub(settled_bytes(gpu)?);
 
     let details = Details {
         record_us: microseconds(median(steady.iter().map(|frame| frame.record))),
@@ -98,6 +97,12 @@ pub fn measure<C: Contender>(
         frames: steady.len(),
     };
     Ok((median(steady.iter().map(|frame| frame.gpu)), details))
+}
+
+/// The GPU memory in use, after an empty frame has let the device free what was dropped.
+fn settled_bytes(gpu: &Headless) -> Outcome<u64> {
+    gpu.run(|_| Ok(()))?;
+    Ok(gpu.usage().bytes)
 }
 
 fn run_frames(
