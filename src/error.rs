@@ -16,6 +16,10 @@ pub enum Error {
     #[error(transparent)]
     Kernel(#[from] crate::kernel::KernelError),
 
+    /// A mistake in the size, axes, samples or use of a histogram.
+    #[error(transparent)]
+    Histogram(#[from] crate::histogram::HistogramError),
+
     /// A shader could not be loaded.
     #[error(transparent)]
     Shader(#[from] crate::shader::ShaderError),

@@ -2,6 +2,7 @@
 
 mod graphs;
 mod harness;
+mod histograms;
 mod plain;
 mod recording;
 
@@ -13,6 +14,7 @@ const SUITES: &[Suite] = &[
     // Each suite runs once on each queue family.
     recording::run,
     graphs::run,
+    histograms::run,
 ];
 
 fn main() -> ExitCode {

@@ -1,0 +1,142 @@
+// What a histogram keeps beside its counts, and the arithmetic that places a sample on one axis.
+// Users include <fanout/histogram.glsl>, not this file.
+//
+// Samples are compared as keys: unsigned integers in the order of the values. An axis holds, for
+// each edge, the key of the first sample at or past it. Float arithmetic only guesses a bin.
+#ifndef FANOUT_HISTOGRAM_STATE_GLSL
+#define FANOUT_HISTOGRAM_STATE_GLSL
+
+// Mirrors `SampleType` in src/histogram/sample.rs.
+const uint fanout_f32_samples = 0u;
+const uint fanout_i32_samples = 1u;
+const uint fanout_u32_samples = 2u;
+
+// What stands for the cell of a sample that has none. Of a point's two, the greater holds.
+const uint fanout_above = 0xfffffffbu;
+const uint fanout_below = 0xfffffffcu;
+const uint fanout_nan = 0xfffffffdu;
+const uint fanout_bad_weight = 0xfffffffeu;
+const uint fanout_absent = 0xffffffffu;
+
+// Mirror the faults in src/histogram/state.rs.
+const uint fanout_loop_fault = 1u;
+const uint fanout_sample_type_fault = 2u;
+const uint fanout_sum_fault = 4u;
+
+// Mirrors `Header` in src/histogram/state.rs.
+struct fanout_HistogramHeader {
+    // 64-bit counts, low word first, from `fanout_above` to `fanout_bad_weight`.
+    uvec2 unbinned[4];
+    // For each axis, the complement of the least finite key and the greatest finite key.
+    uvec2 extents[2];
+    uint clear_serial;
+    uint faults;
+    uint sample_type;
+    uint dimensions;
+    uint high_words_start;
+    // Never reset: until it is set, the high words are zero and nothing needs to touch them.
+    uint has_carried;
+    uint gpu_sample_count;
+    uint partition_blocks;
+};
+
+// Mirrored by `AXIS_WORDS` in src/histogram/state.rs. A `_start` is an index into the tables.
+struct fanout_HistogramAxis {
+    uint bins;
+    uint keys_start;
+    uint first_key;
+    // Edges past the greatest integer have no key. This counts the others.
+    uint reachable_edges;
+
+    uint guess_origin;
+    float guess_scale;
+    float guess_bias;
+    // The bits of a guess below its bin number; 0 if the guess cannot be trusted to a bin.
+    uint fraction_bits;
+
+    uint search_steps;
+    // 0 on a linear axis, whose searches start from the guess.
+    uint hints_start;
+    uint hint_origin;
+    uint hint_shift;
+    uint last_hint;
+
+    // Where the bins lie, in floats: a table of (edge, width) unless the axis is linear.
+    uint spans_start;
+    float low;
+    float high;
+};
+
+const uint fanout_sign_bit = 0x80000000u;
+const uint fanout_infinity_bits = 0x7f800000u;
+const uint fanout_one_bits = 0x3f800000u;
+const uint fanout_mantissa_bits = 23u;
+
+// A guess is a float in 1..2, whose mantissa is the sample's place on the axis in fixed point. Its
+// six roundings, at Vulkan's worst, err by under 8 units, and a bias of 8 makes that 0 to 16 too high.
+const uint fanout_guess_error = 16u;
+
+// Both zeros have one key.
+uint fanout_sample_key(uint type, uint bits) {
+    if (type == fanout_f32_samples) return bits >= fanout_sign_bit ? -bits : bits | fanout_sign_bit;
+    return type == fanout_i32_samples ? bits ^ fanout_sign_bit : bits;
+}
+
+uint fanout_sample_bits(uint type, uint key) {
+    if (type == fanout_f32_samples) return key < fanout_sign_bit ? -key : key ^ fanout_sign_bit;
+    return type == fanout_i32_samples ? key ^ fanout_sign_bit : key;
+}
+
+bool fanout_is_finite(uint type, uint bits) {
+    return type != fanout_f32_samples || (~bits & fanout_infinity_bits) != 0u;
+}
+
+uint fanout_guess(fanout_HistogramAxis axis, uint type, uint bits) {
+    precise float offset = type == fanout_f32_samples
+        ? uintBitsToFloat(bits) - uintBitsToFloat(axis.guess_origin)
+        : float(bits - axis.guess_origin);
+    precise float place = fma(offset, axis.guess_scale, axis.guess_bias);
+    return floatBitsToUint(place);
+}
+
+// At least `axis.bins` for a guess on either side of the axis.
+uint fanout_guessed_bin(fanout_HistogramAxis axis, uint guess) {
+    return (guess >> axis.fraction_bits) - (fanout_one_bits >> axis.fraction_bits);
+}
+
+// Whether the sample may belong one bin lower than guessed.
+bool fanout_is_near_edge(fanout_HistogramAxis axis, uint guess) {
+    return (guess & ((1u << axis.fraction_bits) - fanout_guess_error)) == 0u;
+}
+
+// A bin at most `2^search_steps - 1` below the sample's, on a linear axis.
+uint fanout_least_bin(fanout_HistogramAxis axis, uint guess) {
+    int least_guess = int(fanout_one_bits + fanout_guess_error);
+    int place = min(max(int(guess), least_guess) - least_guess, 1 << fanout_mantissa_bits);
+    int bin_bits = findMSB(axis.bins - 1u) + 1;
+    return min(uint(place << 1) >> (24 - bin_bits), axis.bins);
+}
+
+// `bin` is the last edge at or below the sample, if there is one and the sample is finite.
+uint fanout_bin_or_reason(fanout_HistogramAxis axis, uint type, uint bits, uint bin) {
+    bool below = fanout_sample_key(type, bits) < axis.first_key;
+    if (type == fanout_f32_samples) {
+        if (bits == fanout_infinity_bits) bin = axis.bins;
+    } else {
+        below = below || axis.reachable_edges == 0u;
+        bin = min(bin, axis.reachable_edges - 1u);
+    }
+    bool is_nan = type == fanout_f32_samples && (bits & ~fanout_sign_bit) > fanout_infinity_bits;
+    return is_nan ? fanout_nan : below ? fanout_below : bin >= axis.bins ? fanout_above : bin;
+}
+
+uint fanout_cell_or_reason(uint columns, uint column, uint row) {
+    uint greater = max(column, row);
+    return greater >= fanout_above ? greater : row * columns + column;
+}
+
+// Adds to a 64-bit count that is kept as two words.
+#define FANOUT_ADD_WIDE(low_word, high_word, amount) \
+    if (atomicAdd(low_word, amount) > ~(amount)) atomicAdd(high_word, 1u)
+
+#endif

@@ -1,0 +1,87 @@
+// A workgroup's own counters, in shared memory. Narrow ones share a word, so that more cells fit;
+// what one loses when it wraps is seen in the atomic's result and added to its cell at once.
+// The including file defines `cell_of`.
+
+// 4, 8, 16 or 32. The number of words is a power of two.
+layout(constant_id = 9) const uint COUNTER_BITS = 32;
+layout(constant_id = 10) const uint COUNTER_WORDS = 1;
+
+const uint COUNTERS_PER_WORD = 32u / COUNTER_BITS;
+const uint COUNTER_MAX = 0xffffffffu >> (32u - COUNTER_BITS);
+
+// Counter `i` is in word `i % COUNTER_WORDS`: neighbouring cells are busy together, so they part.
+shared uint counter_words[COUNTER_WORDS];
+
+uint cell_of(uint counter);
+
+uint first_bit_of(uint counter) {
+    return counter / COUNTER_WORDS * COUNTER_BITS;
+}
+
+void clear_counters() {
+    FOR_GROUP(word, COUNTER_WORDS) counter_words[word] = 0u;
+}
+
+// A carry may pass through a counter that has no cell.
+void add_for_counter(uint counter, int amount) {
+    uint cell = cell_of(counter);
+    if (cell < cell_count) add_to_memory(cell, amount);
+}
+
+// `before` is the word in which an increment found `counter` at its maximum.
+void repair_wrap(uint counter, uint before) {
+    const int wrap = int(COUNTER_MAX) + 1;
+    add_through_cache(cell_of(counter), wrap);
+    uint next_bit = first_bit_of(counter) + COUNTER_BITS;
+    if (next_bit == 32u) return;
+
+    // The carry went into the next counter: take it back. Both steps ripple on through counters
+    // that are at their limit, and they cancel unless another invocation came between.
+    uint between = atomicAdd(counter_words[counter % COUNTER_WORDS], -(1u << next_bit));
+    uint past_end = 1u << (32u - next_bit);
+    uint carried = uint(findLSB(~(before >> next_bit))) / COUNTER_BITS;
+    uint borrowed = uint(findLSB((between >> next_bit) | past_end)) / COUNTER_BITS;
+    int direction = carried > borrowed ? 1 : -1;
+    for (uint ripple = min(carried, borrowed); ripple < max(carried, borrowed); ripple++) {
+        uint wrapped = counter + (ripple + 1u) * COUNTER_WORDS;
+        add_for_counter(wrapped, direction * wrap);
+        if (first_bit_of(wrapped) + COUNTER_BITS < 32u) add_for_counter(wrapped + COUNTER_WORDS, -direction);
+    }
+}
+
+// Adds one to each counter; an index of `fanout_above` or more stands for none.
+void increment_counters(uint counters[BATCH]) {
+    if (COUNTER_BITS == 32u) {
+        FOR_BATCH(slot) if (counters[slot] < fanout_above) atomicAdd(counter_words[counters[slot]], 1u);
+        return;
+    }
+    uint before[BATCH];
+    FOR_BATCH(slot) {
+        before[slot] = 0u;
+        if (counters[slot] < fanout_above) {
+            before[slot] = atomicAdd(counter_words[counters[slot] % COUNTER_WORDS], 1u << first_bit_of(counters[slot]));
+        }
+    }
+    uint wraps = 0u;
+    FOR_BATCH(slot) {
+        if ((~(before[slot] >> (first_bit_of(counters[slot]) & 31u)) & COUNTER_MAX) == 0u) wraps |= 1u << slot;
+    }
+    // One loop for the batch, so that a subgroup's few wraps are repaired side by side.
+    for (; wraps != 0u; wraps &= wraps - 1u) {
+        uvec2 wrapped = uvec2(counters[BATCH - 1u], before[BATCH - 1u]);
+        [[unroll]] for (int slot = int(BATCH) - 2; slot >= 0; slot--) {
+            if ((wraps & (1u << slot)) != 0u) wrapped = uvec2(counters[slot], before[slot]);
+        }
+        repair_wrap(wrapped.x, wrapped.y);
+    }
+}
+
+void flush_counters() {
+    FOR_GROUP(word, COUNTER_WORDS) {
+        uint fields = counter_words[word];
+        [[unroll]] for (uint field = 0u; field < COUNTERS_PER_WORD; field++) {
+            uint count = (fields >> (field * COUNTER_BITS)) & COUNTER_MAX;
+            if (count != 0u) add_for_counter(word + field * COUNTER_WORDS, int(count));
+        }
+    }
+}

@@ -1,0 +1,30 @@
+// What every pass over samples is told. Mirrors `Job` in src/histogram/passes.rs.
+layout(push_constant) uniform Job {
+    // The samples of this pass, at most; and how many of the call's came before them.
+    uint sample_limit;
+    uint samples_before;
+    bool count_is_on_gpu;
+    // False while the host knows that no count can have reached 2^32.
+    bool may_carry;
+    // For each column: its first word in its binding, and the words from one sample to the next.
+    uvec2 first_words;
+    uvec2 strides;
+    uvec2 region_origin;
+    uvec2 region_size;
+    uint cell_count;
+    // The blocks that each tile's run of the partition buffer has room for.
+    uint block_capacity;
+    // The cells whose weights are bound.
+    uint band_start;
+    uint band_cells;
+};
+
+uint sample_count() {
+    if (!count_is_on_gpu) return sample_limit;
+    return min(max(header.gpu_sample_count, samples_before) - samples_before, sample_limit);
+}
+
+// The samples that an invocation handles at once, so that their loads and atomics overlap.
+#define BATCH 8u
+#define FOR_BATCH(slot) [[unroll]] for (uint slot = 0u; slot < BATCH; slot++)
+const uint WHOLE_BATCH = (1u << BATCH) - 1u;

@@ -1,0 +1,109 @@
+// Sorts samples by tile into the partition buffer. A workgroup fills one bucket a tile in shared
+// memory and writes them out together as a block. What a bucket has no room for is counted at once.
+#version 450
+#pragma kernel Packed function(main) define(PACKED = 1)
+#pragma kernel Strided function(main) define(STRIDED = 1)
+#include "common.glsl"
+#include "job.glsl"
+#include "sources.glsl"
+#include "locate.glsl"
+#include "totals.glsl"
+#include "runs.glsl"
+#include "tiles.glsl"
+
+layout(std430) writeonly buffer Partition { uvec4 bucket_quads[]; };
+
+// The batches after which evenly spread samples have nearly filled the buckets.
+layout(constant_id = 15) const uint BATCHES_PER_ROUND = 1;
+
+// The buckets fill in step, so an odd stride keeps their ends in different banks.
+const uint BUCKET_STRIDE = BUCKET_SLOTS / 2u + 1u;
+
+shared uint bucket_words[TILES * BUCKET_STRIDE];
+shared uint bucket_lengths[TILES];
+// The round after which the buckets were last found worth writing.
+shared uint due_round;
+// The block that the buckets will become, by turns, since the next is reserved while one is written.
+shared uint reserved_blocks[2];
+
+uint batches_done = 0u;
+uint blocks_written = 0u;
+uint longest_bucket = 0u;
+
+void add_run(uint cell, int amount) {
+    add_through_cache(cell, amount);
+}
+
+void write_block() {
+    uint block = reserved_blocks[blocks_written % 2u];
+    FOR_GROUP(index, TILES * BUCKET_QUADS) {
+        uint tile = index / BUCKET_QUADS;
+        uint part = index % BUCKET_QUADS;
+        uvec4 quad;
+        [[unroll]] for (uint component = 0u; component < 4u; component++) {
+            uint word = tile * BUCKET_STRIDE + component * BUCKET_QUADS + part;
+            quad[component] = bucket_words[word];
+            bucket_words[word] = 0u;
+        }
+        bucket_quads[(tile * block_capacity + block) * BUCKET_QUADS + part] = quad;
+    }
+    FOR_GROUP(tile, TILES) bucket_lengths[tile] = 0u;
+    blocks_written++;
+    longest_bucket = 0u;
+}
+
+// Samples that lie outside or in one cell leave the buckets almost empty: those can wait.
+void end_round() {
+    if (longest_bucket >= BUCKET_SLOTS / 4u) due_round = batches_done;
+    barrier();
+    if (due_round == batches_done) {
+        uint next_block;
+        if (gl_LocalInvocationIndex == 0u) next_block = atomicAdd(header.partition_blocks, 1u);
+        write_block();
+        if (gl_LocalInvocationIndex == 0u) reserved_blocks[blocks_written % 2u] = next_block;
+    }
+    barrier();
+}
+
+void consume_batch(uint block) {
+    take_runs();
+    uint places[BATCH];
+    FOR_BATCH(slot) {
+        places[slot] = 0u;
+        if (cells[slot] < fanout_above) places[slot] = atomicAdd(bucket_lengths[tile_of(cells[slot])], 1u);
+    }
+    uint furthest = 0u;
+    FOR_BATCH(slot) {
+        uint cell = cells[slot];
+        uint place = places[slot];
+        furthest = max(furthest, place);
+        if (cell < fanout_above && place < BUCKET_SLOTS) {
+            uint entry = (number_in_tile(cell) + 1u) << (place % 2u * 16u);
+            atomicOr(bucket_words[tile_of(cell) * BUCKET_STRIDE + place / 2u], entry);
+        }
+    }
+    if (furthest >= BUCKET_SLOTS) {
+        FOR_BATCH(slot) if (places[slot] >= BUCKET_SLOTS) add_through_cache(cells[slot], 1);
+    }
+    longest_bucket = max(longest_bucket, furthest);
+    batches_done++;
+    if (batches_done % BATCHES_PER_ROUND == 0u) end_round();
+}
+
+void main() {
+    uvec2 blocks = own_blocks();
+    if (blocks.x == blocks.y) return;
+    if (gl_LocalInvocationIndex == 0u) {
+        reserved_blocks[0] = atomicAdd(header.partition_blocks, 1u);
+        due_round = 0u;
+    }
+    clear_totals();
+    FOR_GROUP(word, TILES * BUCKET_STRIDE) bucket_words[word] = 0u;
+    FOR_GROUP(tile, TILES) bucket_lengths[tile] = 0u;
+    barrier();
+    locate_blocks(blocks);
+    flush_run();
+    flush_totals(unbinned);
+    write_block();
+    check_loops_ran_whole();
+}

@@ -1,0 +1,104 @@
+// Loads samples in blocks of one batch for each invocation. A kernel defines one of PACKED, STRIDED
+// and TEXTURE (as the texture's type).
+
+// The samples of a weighted histogram reach the count as the cells that they were found to be in.
+const uint CELL_SAMPLES = 3u;
+layout(constant_id = 2) const uint SAMPLE_TYPE = 0;
+layout(constant_id = 3) const uint DIMENSIONS = 2;
+
+// The bits of the current batch.
+uvec2 samples[BATCH];
+
+uint block_count() {
+    return divide_up(sample_count(), GROUP_SIZE * BATCH);
+}
+
+#ifdef TEXTURE
+
+uniform TEXTURE image;
+uniform TEXTURE mask;
+
+// Mirror `Channel` in src/histogram/source.rs: 0 to 3 are red to alpha.
+const uint LUMINANCE = 4u;
+const uint LOG2_LUMINANCE = 5u;
+layout(constant_id = 4) const uint X_CHANNEL = 0;
+layout(constant_id = 5) const uint Y_CHANNEL = 0;
+layout(constant_id = 6) const bool MASKED = false;
+
+uint channel_bits(vec4 texel, uint channel) {
+    if (channel < LUMINANCE) return floatBitsToUint(texel[channel & 3u]);
+    float luminance = dot(texel.rgb, vec3(0.2126, 0.7152, 0.0722));
+    uint bits = floatBitsToUint(luminance);
+    if (channel == LUMINANCE || !fanout_is_finite(fanout_f32_samples, bits)) return bits;
+    // log2 is undefined from the denormals down.
+    bool is_black = int(bits) < (1 << fanout_mantissa_bits);
+    return is_black ? fanout_sign_bit | fanout_infinity_bits : floatBitsToUint(log2(luminance));
+}
+
+uint channel_bits(uvec4 texel, uint channel) {
+    return texel[channel & 3u];
+}
+
+uint channel_bits(ivec4 texel, uint channel) {
+    return uint(texel[channel & 3u]);
+}
+
+// A batch is a run down one column, so a workgroup reads a band of whole texture tiles.
+uint load_batch(uint block, bool is_whole) {
+    uint run = block * GROUP_SIZE + gl_LocalInvocationIndex;
+    uvec2 top = uvec2(run % region_size.x, run / region_size.x * BATCH);
+    uint present = (1u << min(region_size.y - min(top.y, region_size.y), BATCH)) - 1u;
+    FOR_BATCH(slot) {
+        ivec2 texel = ivec2(region_origin + uvec2(top.x, min(top.y + slot, region_size.y - 1u)));
+        samples[slot].x = channel_bits(texelFetch(image, texel, 0), X_CHANNEL);
+        if (DIMENSIONS == 2u) samples[slot].y = channel_bits(texelFetch(image, texel, 0), Y_CHANNEL);
+        if (MASKED && !(texelFetch(mask, texel, 0).r > 0)) present &= ~(1u << slot);
+    }
+    return present;
+}
+
+#else
+
+layout(std430) readonly buffer XWords { uint x_words[]; };
+#ifdef PACKED
+// The same range as `x_words`.
+layout(std430) readonly buffer Quads { uvec4 quads[]; };
+#define y_words x_words
+layout(constant_id = 7) const uint ADJACENT_QUADS = 1;
+const uint ADJACENT_SAMPLES = ADJACENT_QUADS * 4u / DIMENSIONS;
+#else
+layout(std430) readonly buffer YWords { uint y_words[]; };
+const uint ADJACENT_SAMPLES = 1u;
+#endif
+
+uint sample_index(uint block, uint slot) {
+    uint run = (block * (BATCH / ADJACENT_SAMPLES) + slot / ADJACENT_SAMPLES) * GROUP_SIZE + gl_LocalInvocationIndex;
+    return run * ADJACENT_SAMPLES + slot % ADJACENT_SAMPLES;
+}
+
+// Returns a bit for each slot that holds a sample.
+uint load_batch(uint block, bool is_whole) {
+#ifdef PACKED
+    if (is_whole) {
+        [[unroll]] for (uint slot = 0u; slot < BATCH; slot += 4u / DIMENSIONS) {
+            uvec4 quad = quads[first_words.x / 4u + sample_index(block, slot) / (4u / DIMENSIONS)];
+            [[unroll]] for (uint word = 0u; word < 4u; word++) {
+                samples[slot + word / DIMENSIONS][word % DIMENSIONS] = quad[word];
+            }
+        }
+        return WHOLE_BATCH;
+    }
+#endif
+    uint present = 0u;
+    uint count = sample_count();
+    FOR_BATCH(slot) {
+        uint index = sample_index(block, slot);
+        if (is_whole || index < count) present |= 1u << slot;
+        uvec2 words = first_words + strides * (is_whole ? index : min(index, count - 1u));
+        samples[slot].x = x_words[words.x];
+        if (DIMENSIONS == 2u) samples[slot].y = y_words[words.y];
+    }
+    return present;
+}
+
+#endif

@@ -1,0 +1,425 @@
+//! Records the passes that go over samples: measuring, counting and weighing.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::grid::{Grid, library};
+use super::plan::{self, BATCH, Counters, Launch, Plan, SMALL_GROUP, Tiles};
+use super::sample::SampleType;
+use super::source::{Origin, Source, Strip, Texels, Window};
+use super::state::Header;
+use super::{Axis, HistogramError};
+use crate::Result;
+use crate::gpu::{Buffer, Recorder};
+use crate::kernel::{Bytes, Dispatch, Kernel, Kernels, Raw, Variant};
+
+/// Mirrors `CELL_SAMPLES` in `glsl/histogram/sources.glsl`.
+const CELL_SAMPLES: u32 = 3;
+/// Starts the partition buffer at an offset that every device can bind.
+const SCRATCH_GRAIN: usize = 64;
+
+/// Mirrors `glsl/histogram/job.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+struct Job {
+    sample_limit: u32,
+    samples_before: u32,
+    count_is_on_gpu: u32,
+    may_carry: u32,
+    first_words: [u32; 2],
+    strides: [u32; 2],
+    region_origin: [u32; 2],
+    region_size: [u32; 2],
+    cell_count: u32,
+    block_capacity: u32,
+    band_start: u32,
+    band_cells: u32,
+}
+
+/// The samples of one pass, as a kernel that includes `sources.glsl` takes them.
+struct Feed<'a> {
+    input: Input<'a>,
+    job: Job,
+    sample_type: u32,
+    dimensions: u32,
+}
+
+enum Input<'a> {
+    Packed(Window),
+    Strided([Window; 2]),
+    Image(&'a Texels, SampleType),
+}
+
+impl<'a> Feed<'a> {
+    fn of_columns(
+        grid: &Grid,
+        columns: &[Strip],
+        range: &Range<usize>,
+        mut job: Job,
+    ) -> Result<Self> {
+        let limits = grid.gpu.capabilities().limits;
+        let input = if let Some(window) = Strip::packed_window(columns, range, &limits)? {
+            job.first_words = [window.first_word, window.first_word + 1];
+            job.strides = [window.stride_words; 2];
+            Input::Packed(window)
+        } else {
+            let windows = [
+                columns[0].window(range, &limits)?,
+                columns[columns.len() - 1].window(range, &limits)?,
+            ];
+            job.first_words = windows.each_ref().map(|window| window.first_word);
+            job.strides = windows.each_ref().map(|window| window.stride_words);
+            Input::Strided(windows)
+        };
+        Ok(Self {
+            input,
+            job,
+            sample_type: grid.sample_type as u32,
+            dimensions: columns.len() as u32,
+        })
+    }
+
+    /// Whole rows of the region, from `range` of its texels.
+    fn of_texels(grid: &Grid, texels: &'a Texels, range: &Range<usize>, mut job: Job) -> Self {
+        let width = texels.size[0] as usize;
+        let rows = range.len() / width;
+        job.region_origin = [
+            texels.origin[0],
+            texels.origin[1] + (range.start / width) as u32,
+        ];
+        job.region_size = [width as u32, rows as u32];
+        job.sample_limit = (width * rows.next_multiple_of(BATCH)) as u32;
+        let input = Input::Image(texels, grid.sample_type);
+        Self {
+            input,
+            job,
+            sample_type: grid.sample_type as u32,
+            dimensions: texels.channels.len() as u32,
+        }
+    }
+
+    fn samples(&self) -> usize {
+        self.job.sample_limit as usize
+    }
+
+    fn variant<'k>(&self, grid: &Grid, kernels: &'k Kernels, launch: &Launch) -> Variant<'k> {
+        let entry = match self.input {
+            Input::Packed(_) => "Packed",
+            Input::Strided(_) => "Strided",
+            Input::Image(_, SampleType::F32) => "FloatImage",
+            Input::Image(_, SampleType::I32) => "IntImage",
+            Input::Image(_, SampleType::U32) => "UintImage",
+        };
+        let variant = grid.variant(kernels, entry, launch.group_size);
+        let variant = variant
+            .constant("SAMPLE_TYPE", self.sample_type)
+            .constant("DIMENSIONS", self.dimensions);
+        let Input::Image(texels, _) = self.input else {
+            return variant;
+        };
+        variant
+            .constant("X_CHANNEL", texels.channels[0] as u32)
+            .constant(
+                "Y_CHANNEL",
+                texels.channels[texels.channels.len() - 1] as u32,
+            )
+            .constant("MASKED", texels.mask.is_some())
+    }
+
+    fn dispatch<'k>(
+        &'k self,
+        grid: &'k Grid,
+        kernels: &'k Kernels,
+        kernel: &'k Kernel,
+    ) -> Dispatch<'k> {
+        let dispatch = grid.dispatch(kernels, kernel).with("Job", Bytes(&self.job));
+        match &self.input {
+            Input::Packed(window) => dispatch
+                .with("x_words", Raw(&window.bytes))
+                .with("quads", Raw(&window.bytes)),
+            Input::Strided([x, y]) => dispatch
+                .with("x_words", Raw(&x.bytes))
+                .with("y_words", Raw(&y.bytes)),
+            Input::Image(texels, _) => dispatch
+                .with("image", &texels.image)
+                .with("mask", texels.mask.as_ref().unwrap_or(&texels.image)),
+        }
+    }
+
+    fn groups(&self, launch: &Launch) -> [u32; 3] {
+        [launch.groups(self.samples()) as u32, 1, 1]
+    }
+}
+
+impl Grid {
+    /// Forgets the extents that automatic axes are fitted to.
+    pub fn reset_extents(&self, recorder: &mut Recorder) -> Result<()> {
+        recorder.fill(&self.state.slice(Header::EXTENTS)?, 0)
+    }
+
+    /// Widens the extents to hold the samples.
+    pub fn measure(&self, recorder: &mut Recorder, source: &Source) -> Result<()> {
+        let samples = source.check(self.sample_type)?;
+        let kernels = library!(self, "histogram/measure.comp")?;
+        let launch = Launch::large(&self.gpu.capabilities());
+        let size = self.pass_size(source, samples, usize::MAX);
+        recorder.labelled("measure samples", |recorder| {
+            self.for_each_pass(recorder, source, samples, size, |recorder, feed, _| {
+                let kernel = feed.variant(self, &kernels, &launch).find()?;
+                feed.dispatch(self, &kernels, &kernel)
+                    .groups(recorder, feed.groups(&launch))
+            })
+        })
+    }
+
+    /// Checks the samples against this histogram, and returns the most that there may be.
+    pub fn check_source(&self, source: &Source) -> Result<usize, HistogramError> {
+        self.check_weights(source.weights.is_some())?;
+        source.check(self.sample_type)
+    }
+
+    pub fn check_weights(&self, are_given: bool) -> Result<(), HistogramError> {
+        match (are_given, self.bands.is_empty()) {
+            (true, true) => Err(HistogramError::UnexpectedWeights),
+            (false, false) => Err(HistogramError::MissingWeights),
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds the samples, under other checked axes if there are any.
+    pub fn accumulate(
+        &mut self,
+        recorder: &mut Recorder,
+        source: &Source,
+        overlay: Option<&[Axis]>,
+    ) -> Result<()> {
+        self.check_cleared()?;
+        let samples = self.check_source(source)?;
+        let binding_words =
+            self.gpu.capabilities().limits.storage_range as usize / size_of::<u32>();
+        let list_limit = source.weights.as_ref().map(|_| {
+            (self.scratch_budget_words / 2).min(binding_words) / SCRATCH_GRAIN * SCRATCH_GRAIN
+        });
+        let plan = self.plan(
+            source,
+            samples,
+            self.scratch_budget_words - list_limit.unwrap_or(0),
+        );
+        let size = self.pass_size(
+            source,
+            samples,
+            plan.samples_per_pass()
+                .min(list_limit.unwrap_or(usize::MAX)),
+        );
+
+        let list_words = list_limit.map_or(0, |_| size.next_multiple_of(SCRATCH_GRAIN));
+        let scratch = self.scratch(list_words + plan.scratch_words(size))?;
+        let (cell_list, partition) = (scratch.slice(..list_words)?, scratch.slice(list_words..)?);
+        recorder.labelled("accumulate histogram", |recorder| {
+            overlay.map_or(Ok(()), |axes| self.set_axes(recorder, axes))?;
+            self.for_each_pass(recorder, source, samples, size, |recorder, feed, range| {
+                let feed = match &source.weights {
+                    Some(weights) => self.weigh(recorder, &feed, weights, range, &cell_list)?,
+                    None => feed,
+                };
+                match plan {
+                    Plan::Direct => self.count(recorder, &feed, None),
+                    Plan::Shared(counters) => self.count(recorder, &feed, Some(counters)),
+                    Plan::Partitioned(tiles) => {
+                        self.count_by_tiles(recorder, feed, &tiles, &partition)
+                    }
+                }
+            })?;
+            overlay.map_or(Ok(()), |_| self.set_axes(recorder, &self.axes))
+        })?;
+        self.most_samples = self.most_samples.saturating_add(samples as u64);
+        Ok(())
+    }
+
+    fn plan(&self, source: &Source, samples: usize, scratch_words: usize) -> Plan {
+        let device = self.gpu.capabilities();
+        let chosen = self
+            .method
+            .and_then(|method| Plan::of(method, &device, self.cells, scratch_words));
+        match chosen.unwrap_or_else(|| Plan::choose(&device, self.cells, samples, scratch_words)) {
+            // Neighbouring texels are alike, which the direct method makes use of.
+            Plan::Partitioned(_) if matches!(source.origin, Origin::Image(_)) => Plan::Direct,
+            plan => plan,
+        }
+    }
+
+    fn pass_size(&self, source: &Source, samples: usize, limit: usize) -> usize {
+        let size = plan::pass_size(
+            samples,
+            source
+                .samples_per_binding(&self.gpu.capabilities().limits)
+                .min(limit),
+        );
+        match &source.origin {
+            Origin::Image(texels) => size.next_multiple_of(texels.size[0].max(1) as usize),
+            Origin::Buffers(_) => size,
+        }
+    }
+
+    fn for_each_pass<'a>(
+        &self,
+        recorder: &mut Recorder,
+        source: &'a Source,
+        samples: usize,
+        pass_size: usize,
+        mut record: impl FnMut(&mut Recorder, Feed<'a>, &Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(counter) = &source.gpu_count {
+            self.take_count(recorder, counter)?;
+        }
+        for start in (0..samples).step_by(pass_size) {
+            let range = start..samples.min(start + pass_size);
+            let job = Job {
+                sample_limit: range.len() as u32,
+                samples_before: u32::try_from(start).unwrap_or(u32::MAX),
+                count_is_on_gpu: source.gpu_count.is_some().into(),
+                may_carry: self.may_carry(samples).into(),
+                cell_count: self.cells as u32,
+                ..Job::default()
+            };
+            let feed = match &source.origin {
+                Origin::Buffers(columns) => Feed::of_columns(self, columns, &range, job)?,
+                Origin::Image(texels) => Feed::of_texels(self, texels, &range, job),
+            };
+            record(recorder, feed, &range)?;
+        }
+        Ok(())
+    }
+
+    fn take_count(&self, recorder: &mut Recorder, counter: &Strip) -> Result<()> {
+        let window = counter.window(&(0..1), &self.gpu.capabilities().limits)?;
+        let kernels = library!(self, "histogram/reset.comp")?;
+        let kernel = self.variant(&kernels, "TakeCount", SMALL_GROUP).find()?;
+        self.dispatch(&kernels, &kernel)
+            .with("counter_words", Raw(&window.bytes))
+            .with("counter_word", window.first_word)
+            .groups(recorder, [1; 3])
+    }
+
+    fn count(
+        &self,
+        recorder: &mut Recorder,
+        feed: &Feed<'_>,
+        counters: Option<Counters>,
+    ) -> Result<()> {
+        let device = self.gpu.capabilities();
+        let launch = if counters.is_some() {
+            Launch::large(&device)
+        } else {
+            Launch::small(&device)
+        };
+        let kernels = library!(self, "histogram/count.comp")?;
+        let mut variant = with_cell_cache(feed.variant(self, &kernels, &launch));
+        if let Some(counters) = counters {
+            variant = with_counters(variant, counters).constant("IN_SHARED_MEMORY", true);
+        }
+        feed.dispatch(self, &kernels, &variant.find()?)
+            .groups(recorder, feed.groups(&launch))
+    }
+
+    fn count_by_tiles(
+        &self,
+        recorder: &mut Recorder,
+        mut feed: Feed<'_>,
+        tiles: &Tiles,
+        partition: &Buffer<u32>,
+    ) -> Result<()> {
+        feed.job.block_capacity = tiles.block_capacity(feed.samples()) as u32;
+        recorder.fill(&self.state.slice(Header::PARTITION_BLOCKS)?, 0)?;
+
+        let kernels = library!(self, "histogram/partition.comp")?;
+        let variant = with_tiles(feed.variant(self, &kernels, &tiles.launch), tiles);
+        let kernel = variant
+            .constant("BATCHES_PER_ROUND", tiles.batches_per_round as u32)
+            .find()?;
+        feed.dispatch(self, &kernels, &kernel)
+            .with("bucket_quads", Raw(partition))
+            .groups(recorder, feed.groups(&tiles.launch))?;
+
+        let kernels = library!(self, "histogram/count_tiles.comp")?;
+        let variant = with_tiles(
+            self.variant(&kernels, "main", tiles.launch.group_size),
+            tiles,
+        );
+        let kernel = with_counters(variant, tiles.counters).find()?;
+        self.dispatch(&kernels, &kernel)
+            .with("Job", Bytes(&feed.job))
+            .with("bucket_quads", Raw(partition))
+            .groups(recorder, [tiles.count as u32, tiles.shares() as u32, 1])
+    }
+
+    /// Adds the weights, and returns the samples' cells, which are yet to be counted.
+    fn weigh(
+        &self,
+        recorder: &mut Recorder,
+        feed: &Feed<'_>,
+        weights: &Strip,
+        range: &Range<usize>,
+        cell_list: &Buffer<u32>,
+    ) -> Result<Feed<'static>> {
+        let device = self.gpu.capabilities();
+        let launch = Launch::large(&device);
+        let kernels = library!(self, "histogram/list_cells.comp")?;
+        let kernel = feed.variant(self, &kernels, &launch).find()?;
+        feed.dispatch(self, &kernels, &kernel)
+            .with("cell_list", cell_list)
+            .groups(recorder, feed.groups(&launch))?;
+
+        let window = weights.window(range, &device.limits)?;
+        let kernels = library!(self, "histogram/weigh.comp")?;
+        let variant = self
+            .planes
+            .specialize(self.variant(&kernels, "main", launch.group_size));
+        let kernel = variant
+            .constant("CACHE_SLOTS", plan::weight_cache_slots(&device) as u32)
+            .find()?;
+        for band in &self.bands {
+            let job = Job {
+                first_words: [window.first_word; 2],
+                strides: [window.stride_words; 2],
+                band_start: band.cells.start as u32,
+                band_cells: band.cells.len() as u32,
+                ..feed.job
+            };
+            self.dispatch(&kernels, &kernel)
+                .with("Job", Bytes(&job))
+                .with("cell_list", cell_list)
+                .with("x_words", Raw(&window.bytes))
+                .with("weight_words", &band.words)
+                .groups(recorder, feed.groups(&launch))?;
+        }
+
+        let cells = Feed::of_columns(
+            self,
+            &[Strip::of_words(cell_list)],
+            &(0..range.len()),
+            feed.job,
+        )?;
+        Ok(Feed {
+            sample_type: CELL_SAMPLES,
+            ..cells
+        })
+    }
+}
+
+fn with_cell_cache(variant: Variant<'_>) -> Variant<'_> {
+    variant.constant("CACHE_SLOTS", plan::CELL_CACHE_SLOTS as u32)
+}
+
+fn with_counters(variant: Variant<'_>, counters: Counters) -> Variant<'_> {
+    variant
+        .constant("COUNTER_BITS", counters.bits as u32)
+        .constant("COUNTER_WORDS", counters.words as u32)
+}
+
+fn with_tiles<'a>(variant: Variant<'a>, tiles: &Tiles) -> Variant<'a> {
+    with_cell_cache(variant)
+        .constant("TILE_BITS", tiles.count.ilog2())
+        .constant("BUCKET_SLOTS", tiles.bucket_slots as u32)
+}
