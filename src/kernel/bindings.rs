@@ -2,15 +2,20 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 use super::constants::Constants;
-use super::names::{Names, Target};
+use super::names::{Name, Names, Target};
 use super::program::Program;
 use super::slots::{Slot, Use};
 use super::value::Source;
 use super::{BindingFault, KernelError, check};
 
-/// A value for one dispatch, with the index of its name.
-pub(super) type Override<'a> = (usize, Source<'a>);
+/// A value for one dispatch.
+pub(super) struct Override<'a> {
+    pub name: &'a Name,
+    pub source: Source<'a>,
+}
 
 /// What a slot holds.
 #[derive(Clone)]
@@ -19,12 +24,6 @@ enum Held {
     Nothing(BindingFault),
     Resources(Source<'static>),
     Constants(Constants),
-}
-
-/// What a dispatch binds for a slot.
-pub(super) enum Supply<'a> {
-    Resources(&'a Source<'a>),
-    Constants(Cow<'a, Constants>),
 }
 
 #[derive(Clone)]
@@ -49,32 +48,16 @@ impl Bindings {
     ///
     /// Where entries declare the name differently, it is enough that one of them takes the value;
     /// the others are left unset. If none does, nothing changes.
-    pub fn set(
-        &mut self,
-        program: &Program,
-        name: usize,
-        source: Source<'_>,
-    ) -> Result<(), KernelError> {
-        let slots = &program.slots.slots;
-        let targets = &program.names[name].targets;
+    pub fn set(&mut self, program: &Program, name: usize, source: Source<'_>) -> Result<(), KernelError> {
+        let (slots, Name { text, targets, .. }) = (&program.slots.slots, &program.names[name]);
         let source = source.into_owned();
-        let outcomes: smallvec::SmallVec<[_; 1]> = (targets.iter())
-            .map(|target| {
-                let mut supply = self.supply(target.slot).ok();
-                apply(&mut supply, &slots[target.declared_by], target, &source)?;
-                Ok(match supply {
-                    Some(Supply::Constants(constants)) => Held::Constants(constants.into_owned()),
-                    _ => Held::Resources(source.clone()),
-                })
-            })
-            .collect::<smallvec::SmallVec<[Result<Held, BindingFault>; 1]>>();
+        let outcomes: SmallVec<[_; 1]> = (targets.iter())
+            .map(|target| self.held[target.slot].after(&slots[target.slot], target, &source))
+            .collect();
         if let Some(Err(fault)) = outcomes.first()
             && outcomes.iter().all(Result::is_err)
         {
-            return Err(fault.clone().of(
-                &slots[targets[0].declared_by].kernel,
-                &program.names[name].text,
-            ));
+            return Err(fault.clone().of(&slots[targets[0].slot].kernel, text));
         }
         for (target, outcome) in targets.iter().zip(outcomes) {
             match (outcome, &mut self.held[target.slot]) {
@@ -89,9 +72,7 @@ impl Bindings {
 
     /// The same values, set in the same order, for another program. Names that it lacks are dropped.
     pub fn carry_over(&self, from: &Names, to: &Program) -> Result<Self, KernelError> {
-        let mut given: Vec<_> = (self.given.iter().enumerate())
-            .filter_map(|(name, given)| Some((name, given.as_ref()?)))
-            .collect();
+        let mut given: Vec<_> = (self.given.iter().enumerate()).filter_map(|(name, given)| Some((name, given.as_ref()?))).collect();
         given.sort_by_key(|(_, (time, _))| *time);
         let mut bindings = Self::new(to);
         for (name, (_, source)) in given {
@@ -101,93 +82,102 @@ impl Bindings {
         }
         Ok(bindings)
     }
+}
 
-    /// What a kernel gets for a slot, once a dispatch's own values are laid over those that were set.
-    #[inline]
-    pub fn resolve<'a>(
-        &'a self,
-        program: &Program,
-        kernel: &str,
-        uses: &Use,
-        overrides: &'a [Override<'a>],
-    ) -> Result<Supply<'a>, KernelError> {
-        let slots = &program.slots.slots;
-        let held = self.supply(uses.slot);
-        let reason = held.as_ref().err().copied();
-        let mut supply = held.ok();
-        for (name, source) in overrides {
-            let name = &program.names[*name];
-            for target in name
-                .targets
-                .iter()
-                .filter(|target| target.slot == uses.slot)
-            {
-                apply(&mut supply, &slots[target.declared_by], target, source)
-                    .map_err(|fault| fault.of(kernel, &name.text))?;
-            }
+impl Held {
+    /// What the slot would hold with a value laid over this.
+    fn after(&self, slot: &Slot, target: &Target, source: &Source<'static>) -> Result<Self, BindingFault> {
+        if let Some(kind) = slot.descriptor_for(target, source) {
+            check::descriptors(kind, &slot.rule, source)?;
+            return Ok(Self::Resources(source.clone()));
         }
-        let slot = &slots[uses.slot];
-        let unset_member = match &supply {
-            Some(Supply::Resources(_)) => None,
-            Some(Supply::Constants(constants)) => uses
-                .used_members
-                .iter()
-                .find(|&&member| !constants.is_set(member)),
-            None => uses.used_members.first(),
-        };
-        match (supply, unset_member) {
-            (Some(supply), None) => Ok(supply),
-            (supply, member) => {
-                let fault = reason
-                    .filter(|_| supply.is_none())
-                    .cloned()
-                    .unwrap_or(BindingFault::Unset);
-                Err(match slot.constants.as_ref().zip(member) {
-                    Some((layout, &member)) => {
-                        fault.of(kernel, &slot.member_name(&layout.members[member].name))
-                    }
-                    None => fault.of(kernel, slot.name()),
-                })
-            }
-        }
+        let mut constants = self.constants(slot).into_owned();
+        constants.set(slot, target.member, source)?;
+        Ok(Self::Constants(constants))
     }
 
     #[inline]
-    fn supply(&self, slot: usize) -> Result<Supply<'_>, &BindingFault> {
-        match &self.held[slot] {
-            Held::Nothing(reason) => Err(reason),
-            Held::Resources(source) => Ok(Supply::Resources(source)),
-            Held::Constants(constants) => Ok(Supply::Constants(Cow::Borrowed(constants))),
+    fn constants(&self, slot: &Slot) -> Cow<'_, Constants> {
+        match self {
+            Self::Constants(constants) => Cow::Borrowed(constants),
+            _ => Cow::Owned(Constants::new(&slot.constants)),
         }
     }
 }
 
-/// Checks a value against its declaration, and lays it over what a slot has so far.
-#[inline]
-fn apply<'a>(
-    supply: &mut Option<Supply<'a>>,
-    slot: &Slot,
-    target: &Target,
-    source: &'a Source<'a>,
-) -> Result<(), BindingFault> {
-    let is_constant =
-        target.member.is_some() || matches!(source, Source::Numbers(_) | Source::Bytes(_));
-    match (&slot.constants, &slot.kind) {
-        (Some(layout), kind) if is_constant || kind.is_none() => {
-            if !matches!(supply, Some(Supply::Constants(_))) {
-                *supply = Some(Supply::Constants(Cow::Owned(Constants::new(layout))));
-            }
-            if let Some(Supply::Constants(constants)) = supply {
-                constants
-                    .to_mut()
-                    .set(slot, layout, target.member, source)?;
+/// The values that one dispatch sees: its own, over those that were set.
+pub(super) struct Values<'a> {
+    pub bindings: &'a Bindings,
+    pub overrides: &'a [Override<'a>],
+    pub slots: &'a [Slot],
+    /// What errors call the kernel.
+    pub kernel: &'a str,
+}
+
+impl<'a> Values<'a> {
+    /// The resources in a slot, or `None` if it holds constants or nothing.
+    #[inline]
+    pub fn resources(&self, index: usize) -> Result<Option<&'a Source<'a>>, KernelError> {
+        for Override { name, source } in self.overrides.iter().rev() {
+            if let Some(target) = name.target_in(index) {
+                let slot = &self.slots[index];
+                let Some(kind) = slot.descriptor_for(target, source) else {
+                    return Ok(None);
+                };
+                check::descriptors(kind, &slot.rule, source).map_err(|fault| fault.of(self.kernel, &name.text))?;
+                return Ok(Some(source));
             }
         }
-        (_, Some(kind)) => {
-            check::descriptors(kind, &slot.rule, source)?;
-            *supply = Some(Supply::Resources(source));
-        }
-        (_, None) => {}
+        Ok(match &self.bindings.held[index] {
+            Held::Resources(source) => Some(source),
+            _ => None,
+        })
     }
-    Ok(())
+
+    /// The constants in a slot that holds no resources, with every member that is used set.
+    #[inline]
+    pub fn constants(&self, uses: &Use) -> Result<Cow<'a, Constants>, KernelError> {
+        let slot = &self.slots[uses.slot];
+        if slot.constants.members.is_empty() {
+            return Err(self.unset(uses.slot, slot.name()));
+        }
+        let mut constants = self.bindings.held[uses.slot].constants(slot);
+        for Override { name, source } in self.overrides {
+            if let Some(target) = name.target_in(uses.slot)
+                && slot.descriptor_for(target, source).is_none()
+            {
+                constants.to_mut().set(slot, target.member, source).map_err(|fault| fault.of(self.kernel, &name.text))?;
+            }
+        }
+        match uses.used_members.iter().find(|&&member| !constants.is_set(member)) {
+            Some(&member) => Err(self.unset(uses.slot, &slot.member_name(&slot.constants.members[member].name))),
+            None => Ok(constants),
+        }
+    }
+
+    /// The resources of a descriptor that the source declares under several names.
+    ///
+    /// One of the names is enough. Two that differ are a mistake, most likely a repeated `binding`.
+    pub fn shared_resources(&self, views: impl IntoIterator<Item = usize>) -> Result<&'a Source<'a>, KernelError> {
+        let (mut found, mut last): (Option<(usize, &Source<'_>)>, _) = (None, 0);
+        for view in views {
+            match (found, self.resources(view)?) {
+                (Some((other, earlier)), Some(source)) if !source.is_same_buffer(earlier) => {
+                    let other = self.slots[other].name().to_owned();
+                    return Err(BindingFault::SharesBinding { other }.of(self.kernel, self.slots[view].name()));
+                }
+                (_, source) => found = found.or(source.map(|source| (view, source))),
+            }
+            last = view;
+        }
+        found.map(|(_, source)| source).ok_or_else(|| self.unset(last, self.slots[last].name()))
+    }
+
+    #[cold]
+    fn unset(&self, slot: usize, name: &str) -> KernelError {
+        match &self.bindings.held[slot] {
+            Held::Nothing(reason) => reason.clone().of(self.kernel, name),
+            _ => BindingFault::Unset.of(self.kernel, name),
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 use smallvec::SmallVec;
 
-use super::bindings::{Override, Supply};
+use super::bindings::{Override, Values};
 use super::grid::Grid;
 use super::pipelines::{Adaptation, DescriptorShape, Found};
 use super::value::Source;
@@ -57,7 +57,7 @@ impl<'a> Dispatch<'a> {
     #[inline]
     pub fn with<'k>(mut self, name: impl Into<Key<'k>>, value: impl Into<Value<'a>>) -> Self {
         match self.kernels.resolve(name.into()) {
-            Ok(name) => self.overrides.push((name, value.into().0)),
+            Ok(name) => self.overrides.push(Override { name: &self.kernels.program.names[name], source: value.into().0 }),
             Err(error) => self.bad_name = self.bad_name.or_else(|| Some(Box::new(error))),
         }
         self
@@ -266,30 +266,24 @@ impl<'a> Dispatch<'a> {
             ..
         } = self.kernels;
         let needs = &program.slots.needs[kernel.recipe.entry];
-        let resolve = |uses| bindings.resolve(program, &kernel.label, uses, &self.overrides);
-        for (index, (descriptor, shape)) in needs
-            .descriptors
-            .iter()
-            .zip(&kernel.recipe.descriptors)
-            .enumerate()
-        {
+        let slots = &program.slots.slots;
+        let values = Values { bindings, overrides: &self.overrides, slots, kernel: &needs.label };
+        for (index, (descriptor, shape)) in needs.descriptors.iter().zip(&kernel.recipe.descriptors).enumerate() {
             let Some(uses) = &descriptor.uses else {
                 gathered.add_uniform(None);
                 continue;
             };
-            match resolve(uses)? {
-                Supply::Constants(constants) => gathered.add_uniform(Some(constants)),
-                Supply::Resources(source) => gathered
-                    .add_resources(index, *shape, source)
-                    .map_err(|fault| {
-                        fault.of(&kernel.label, program.slots.slots[uses.slot].name())
-                    })?,
+            let source = match descriptor.other_views.as_slice() {
+                [] => values.resources(uses.slot)?,
+                others => Some(values.shared_resources([uses.slot].iter().chain(others).copied())?),
+            };
+            match source {
+                Some(source) => gathered.add_resources(index, *shape, source).map_err(|fault| fault.of(&kernel.label, slots[uses.slot].name()))?,
+                None => gathered.add_uniform(Some(values.constants(uses)?)),
             }
         }
-        if let Some(Supply::Constants(constants)) =
-            needs.push_constants.as_ref().map(resolve).transpose()?
-        {
-            gathered.push_constants = Some(constants);
+        if let Some(uses) = &needs.push_constants {
+            gathered.push_constants = Some(values.constants(uses)?);
         }
         for (&(set, _), descriptors) in program.host_layouts.iter().zip(host_sets) {
             if needs.host_sets.contains(&set) {

@@ -201,7 +201,7 @@ impl Kernels {
     /// # Safety
     ///
     /// Both handles must belong to this device. `layout` must match what the shader declares in
-    /// that set, have no dynamic buffers, and outlive these kernels and their clones. The set, and
+    /// that set, have no dynamic buffers, and outlive these kernels and their copies. The set, and
     /// all that a kernel reaches through it, must be valid until every frame that uses it is done.
     /// Pass each of our buffers and images in it to `Recorder::keep` or `Recorder::keep_image`.
     pub unsafe fn set_host_set(

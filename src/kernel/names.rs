@@ -9,10 +9,7 @@ use crate::shader::{BindingKind, Shader};
 /// Where a value goes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Target {
-    /// The slot that holds the value.
     pub slot: usize,
-    /// The slot whose declaration the value must suit. It differs for a second view of a descriptor.
-    pub declared_by: usize,
     /// The member of a block of constants, or `None` for the whole slot.
     pub member: Option<usize>,
 }
@@ -41,6 +38,13 @@ pub(super) struct Name {
     refusal: Option<KernelError>,
 }
 
+impl Name {
+    #[inline]
+    pub fn target_in(&self, slot: usize) -> Option<&Target> {
+        self.targets.iter().find(|target| target.slot == slot)
+    }
+}
+
 /// Every name of a shader, sorted for look-up.
 pub(super) struct Names {
     shader: String,
@@ -51,11 +55,8 @@ impl Names {
     pub fn new(shader: &Shader, slots: &Slots, host_sets: &[u32]) -> Self {
         let mut found = Found::default();
         for (index, slot) in slots.slots.iter().enumerate() {
-            found.add_slot(slot, index, index);
-        }
-        for &(view, holder) in &slots.aliases {
-            found.add_slot(&slots.slots[view], view, holder);
-        }
+            found.add_slot(slot, index);
+}
         for (entry, needs) in shader.entries().iter().zip(&slots.needs) {
             let interface = entry.interface();
             for binding in interface
@@ -171,14 +172,13 @@ fn order(text: &str) -> (usize, &str) {
 struct Found(BTreeMap<String, Name>);
 
 impl Found {
-    fn add_slot(&mut self, slot: &Slot, declared_by: usize, holder: usize) {
+    fn add_slot(&mut self, slot: &Slot, position: usize) {
         let whole = Target {
-            slot: holder,
-            declared_by,
+            slot: position,
             member: None,
         };
         // A block of constants without a variable is known to the code only by its members.
-        let has_own_name = slot.instance_name.is_some() || slot.constants.is_none();
+        let has_own_name = slot.instance_name.is_some() || slot.constants.members.is_empty();
         for (index, name) in slot.names.iter().enumerate() {
             let rank = if index == 0 && has_own_name {
                 Rank::Own
@@ -189,7 +189,7 @@ impl Found {
         }
         if let Some(BindingKind::StorageBuffer(block) | BindingKind::UniformBuffer(block)) =
             &slot.kind
-            && slot.constants.is_none()
+            && slot.constants.members.is_empty()
         {
             match block.members.as_slice() {
                 [only] => self.add(&only.name, Rank::BareMember, slot.name(), whole),
@@ -203,10 +203,7 @@ impl Found {
                 }),
             }
         }
-        for (index, member) in slot
-            .constants
-            .iter()
-            .flat_map(|block| block.members.iter().enumerate())
+        for (index, member) in slot.constants.members.iter().enumerate()
         {
             let target = Target {
                 member: Some(index),

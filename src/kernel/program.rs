@@ -13,7 +13,7 @@ use super::slots::Slots;
 use super::variant::Request;
 use crate::Result;
 use crate::gpu::Gpu;
-use crate::shader::{Shader, Struct};
+use crate::shader::Shader;
 
 /// Tells programs apart without keeping them alive.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +46,7 @@ impl Program {
         // Constants are held on the host before any pipeline is checked, so their size is bounded here.
         let limit = gpu.capabilities().limits.uniform_range;
         for slot in &slots.slots {
-            let bytes = slot.constants.as_ref().map_or(0, Struct::size);
+            let bytes = slot.constants.size();
             if bytes > limit.min(u32::MAX - 3) {
                 return Err(BindingFault::BlockTooLarge { bytes, limit }
                     .of(&slot.kernel, slot.name())

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use super::check::BufferRule;
 use super::grid::GRID_BLOCK;
+use super::names::Target;
 use super::rewrite::Place;
+use super::value::Source;
 use crate::shader::{Binding, BindingKind, DescriptorCount, Entry, Interface, Shader, Struct};
 
 /// Names that start with this are the library's own.
@@ -21,8 +23,8 @@ pub(super) struct Slot {
     /// The descriptor's kind; `None` for push constants.
     pub kind: Option<BindingKind>,
     pub rule: BufferRule,
-    /// The layout, if it can be set as constants.
-    pub constants: Option<Struct>,
+    /// The members that can be set as constants, if there are any.
+    pub constants: Struct,
     /// What its buffer references may point to.
     pub referenced_blocks: Vec<Struct>,
 }
@@ -30,6 +32,13 @@ pub(super) struct Slot {
 impl Slot {
     pub fn name(&self) -> &str {
         self.names.first().map_or("", String::as_str)
+    }
+
+    /// The kind of descriptor that a value is meant for, or `None` if it is meant for the constants.
+    #[inline]
+    pub fn descriptor_for(&self, target: &Target, source: &Source<'_>) -> Option<&BindingKind> {
+        let is_constant = target.member.is_some() || matches!(source, Source::Numbers(_) | Source::Bytes(_));
+        self.kind.as_ref().filter(|_| !is_constant || self.constants.members.is_empty())
     }
 
     /// The name by which the shader's code calls a member.
@@ -52,6 +61,8 @@ pub(super) struct Use {
 pub(super) struct Descriptor {
     /// `None` for the grid, which each dispatch fills.
     pub uses: Option<Use>,
+    /// The slots of other declarations at the same place.
+    pub other_views: Vec<usize>,
     /// Its index among the interface's bindings.
     pub binding: usize,
     /// Where it is bound, which is not where it is declared if it had to leave a host's set.
@@ -77,8 +88,7 @@ pub(super) struct Slots {
     pub slots: Vec<Slot>,
     /// Parallel to the shader's entries.
     pub needs: Vec<Needs>,
-    /// Pairs of a second view of some descriptor, and the slot that holds that descriptor's value.
-    pub aliases: Vec<(usize, usize)>,
+    
     by_name: HashMap<String, Vec<usize>>,
 }
 
@@ -89,8 +99,7 @@ impl Slots {
             let needs = slots.add_entry(shader, entry, host_sets);
             slots.needs.push(needs);
         }
-        slots.aliases.sort_unstable();
-        slots.aliases.dedup();
+        
         slots
     }
 
@@ -126,14 +135,9 @@ impl Slots {
             {
                 Some(earlier) => {
                     earlier.writes |= writes;
-                    self.aliases.extend(
-                        uses.zip(earlier.uses.as_ref())
-                            .map(|(view, holder)| (view.slot, holder.slot)),
-                    );
+                    earlier.other_views.extend(uses.map(|view| view.slot));
                 }
-                None => needs.descriptors.push(Descriptor {
-                    uses,
-                    binding: index,
+                None => needs.descriptors.push(Descriptor { uses, other_views: Vec::new(), binding: index,
                     place,
                     writes,
                 }),
@@ -148,7 +152,7 @@ impl Slots {
                 kernel: needs.label.clone(),
                 kind: None,
                 rule: BufferRule::default(),
-                constants: Some(block.layout.clone()),
+                constants: block.layout.clone(),
                 referenced_blocks: interface.referenced_blocks.clone(),
             })
         });
@@ -157,8 +161,8 @@ impl Slots {
 
     fn add_binding(&mut self, binding: &Binding, interface: &Interface, kernel: &str) -> Use {
         let constants = match (&binding.kind, &binding.count) {
-            (BindingKind::UniformBuffer(block), DescriptorCount::One) => Some(block.clone()),
-            _ => None,
+            (BindingKind::UniformBuffer(block), DescriptorCount::One) => block.clone(),
+_ => Struct { name: String::new(), members: Vec::new() },
         };
         self.add(Slot {
             instance_name: binding.instance_name.clone(),
@@ -173,10 +177,7 @@ impl Slots {
 
     /// Finds or adds the slot. Which members are used is the entry's affair, not the slot's.
     fn add(&mut self, mut slot: Slot) -> Use {
-        let members = slot
-            .constants
-            .iter()
-            .flat_map(|block| block.members.iter().enumerate());
+        let members = slot.constants.members.iter().enumerate();
         let used_members = members
             .filter(|(_, member)| member.used)
             .map(|(index, _)| index)
@@ -187,7 +188,7 @@ impl Slots {
             }
             _ => None,
         };
-        for block in block.into_iter().chain(&mut slot.constants) {
+        for block in block.into_iter().chain([&mut slot.constants]) {
             block
                 .members
                 .iter_mut()

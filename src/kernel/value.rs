@@ -74,6 +74,14 @@ impl Source<'_> {
         resources.next().filter(|_| resources.next().is_none())
     }
 
+    pub fn is_same_buffer(&self, other: &Source<'_>) -> bool {
+        matches!(
+            (self.only_resource(), other.only_resource()),
+            (Some(ResourceRef::Buffer(one)), Some(ResourceRef::Buffer(other))) if one == other
+        )
+    }
+
+    #[inline]
     pub fn elements(&self) -> Elements {
         match self {
             Self::Borrowed(_, elements) | Self::Owned(_, elements) => *elements,

@@ -125,7 +125,7 @@ fn kernels_may_declare_one_name_with_different_types() {
 }
 
 #[test]
-fn two_views_of_one_binding_are_set_by_either_name() {
+fn two_views_of_one_binding_are_set_by_either_name_but_not_to_two_buffers() {
     let gpu = support::gpu();
     let source = "
         layout(local_size_x = 1) in;
@@ -139,6 +139,10 @@ fn two_views_of_one_binding_are_set_by_either_name() {
     kernels.set("pairs", &pairs).unwrap();
     run_once(&gpu, &kernels, "main").unwrap();
     assert_eq!(gpu.download(&pairs).unwrap(), [[4, 0], [5, 5]]);
+    kernels.set("words", &pairs.cast::<u32>().unwrap()).unwrap();
+    run_once(&gpu, &kernels, "main").unwrap();
+    kernels.set("words", &gpu.buffer::<u32>(4).unwrap()).unwrap();
+    crate::assert_mentions(run_once(&gpu, &kernels, "main"), &["`words`", "`pairs`", "same set and binding"]);
 }
 
 #[test]
@@ -151,30 +155,6 @@ fn a_raw_buffer_suits_any_stride_and_a_slice_shows_only_its_range() {
         .unwrap();
     run_once(&gpu, &kernels, "main").unwrap();
     assert_eq!(gpu.download(&words).unwrap()[63..69], [0, 3, 3, 3, 3, 0]);
-}
-
-#[test]
-fn plain_spirv_with_several_sets_binds_by_name() {
-    let gpu = support::gpu();
-    let source = "
-        layout(local_size_x = 1) in;
-        layout(set = 0, binding = 7) readonly buffer Source { uint source[]; };
-        layout(set = 2, binding = 3) writeonly buffer Target { uint target[]; };
-        void main() { target[0] = source[0] + 1; }";
-    let words = crate::shader(source).entries()[0].spirv().to_vec();
-    // SAFETY: the words are a compiler's output.
-    let shader =
-        unsafe { fanout::Shader::from_spirv("plain.spv", bytemuck::cast_slice(&words)) }.unwrap();
-    let (mut kernels, target) = (
-        fanout::Kernels::new(&gpu, &shader).unwrap(),
-        gpu.buffer::<u32>(1).unwrap(),
-    );
-    kernels
-        .set("source", &gpu.buffer_from(&[41u32]).unwrap())
-        .unwrap();
-    kernels.set("target", &target).unwrap();
-    run_once(&gpu, &kernels, "main").unwrap();
-    assert_eq!(gpu.download(&target).unwrap(), [42]);
 }
 
 #[test]

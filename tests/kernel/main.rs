@@ -14,7 +14,9 @@ mod bindless;
 mod blit;
 mod constants;
 mod errors;
+mod foreign;
 mod grids;
+mod hosts;
 mod images;
 mod replace;
 

@@ -6,7 +6,7 @@ use ash::vk::{Format, ImageUsageFlags as Usage};
 
 use super::{Dispatch, KernelError, Kernels, formats};
 use crate::Result;
-use crate::gpu::{Buffer, Filter, Gpu, Image, ImageDesc, ImageKind, Recorder};
+use crate::gpu::{Buffer, BufferOptions, Filter, Gpu, Image, ImageDesc, ImageKind, Recorder};
 use crate::shader::ScalarKind;
 use packing::Packing;
 
@@ -136,7 +136,10 @@ impl Blitter {
         let words = bytes.div_ceil(4);
         let packed = match &self.packed {
             Some(packed) if packed.len() >= words => packed,
-            _ => self.packed.insert(recorder.gpu().buffer(words)?),
+            _ => {
+                let options = BufferOptions { name: "blit texels", zeroed: false, ..BufferOptions::default() };
+                self.packed.insert(recorder.gpu().buffer_with(words, &options)?)
+            }
         };
         let kernel = self.kernels.find(if target.kind() == ImageKind::D3 {
             "PackVolume"
