@@ -30,7 +30,9 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
 }
 
 fn expected_items(groups: u32) -> Vec<u32> {
-    (0..groups * GROUP_THREADS).filter(|thread| thread % 4 != 0).collect()
+    (0..groups * GROUP_THREADS)
+        .filter(|thread| thread % 4 != 0)
+        .collect()
 }
 
 fn check(gpu: &Headless, count: &Buffer<u32>, items: &Buffer<u32>, groups: u32) -> Outcome {
@@ -51,7 +53,12 @@ impl WithFanout {
         let list = AppendBuffer::new(gpu, (groups * GROUP_THREADS) as usize)?;
         let mut kernels = Kernels::new(gpu, shader)?;
         kernels.set("list", &list)?;
-        Ok(Self { kernel: kernels.find("Fanout")?, kernels, list, groups })
+        Ok(Self {
+            kernel: kernels.find("Fanout")?,
+            kernels,
+            list,
+            groups,
+        })
     }
 }
 
@@ -61,7 +68,10 @@ impl Contender for WithFanout {
     }
 
     fn record(&mut self, rec: &mut Recorder) -> Outcome {
-        Ok(self.kernels.dispatch(&self.kernel).groups(rec, [self.groups, 1, 1])?)
+        Ok(self
+            .kernels
+            .dispatch(&self.kernel)
+            .groups(rec, [self.groups, 1, 1])?)
     }
 
     fn check(&mut self, gpu: &Headless) -> Outcome {
@@ -80,9 +90,18 @@ struct Unchecked {
 
 impl Unchecked {
     fn new(gpu: &Headless, shader: &Shader, groups: u32) -> Outcome<Self> {
-        let (count, items) = (gpu.buffer(1)?, gpu.buffer((groups * GROUP_THREADS) as usize)?);
+        let (count, items) = (
+            gpu.buffer(1)?,
+            gpu.buffer((groups * GROUP_THREADS) as usize)?,
+        );
         let mut plain = Plain::new(gpu, &[count.bytes(), items.bytes()])?;
-        Ok(Self { pipeline: plain.pipeline(shader, "Plain", &[])?, plain, count, items, groups })
+        Ok(Self {
+            pipeline: plain.pipeline(shader, "Plain", &[])?,
+            plain,
+            count,
+            items,
+            groups,
+        })
     }
 }
 
@@ -92,7 +111,9 @@ impl Contender for Unchecked {
     }
 
     fn record(&mut self, rec: &mut Recorder) -> Outcome {
-        self.plain.record(rec, |commands| commands.dispatch(self.pipeline, [self.groups, 1, 1]))
+        self.plain.record(rec, |commands| {
+            commands.dispatch(self.pipeline, [self.groups, 1, 1])
+        })
     }
 
     fn check(&mut self, gpu: &Headless) -> Outcome {

@@ -1,5 +1,6 @@
 //! Times `fanout` beside its peers on any Vulkan device. `cargo bench -- --help` lists the options.
 
+mod append;
 mod graphs;
 mod harness;
 mod histograms;
@@ -13,6 +14,7 @@ use harness::Suite;
 const SUITES: &[Suite] = &[
     // Each suite runs once on each queue family.
     recording::run,
+    append::run,
     graphs::run,
     histograms::run,
 ];

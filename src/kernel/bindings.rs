@@ -48,7 +48,12 @@ impl Bindings {
     ///
     /// Where entries declare the name differently, it is enough that one of them takes the value;
     /// the others are left unset. If none does, nothing changes.
-    pub fn set(&mut self, program: &Program, name: usize, source: Source<'_>) -> Result<(), KernelError> {
+    pub fn set(
+        &mut self,
+        program: &Program,
+        name: usize,
+        source: Source<'_>,
+    ) -> Result<(), KernelError> {
         let (slots, Name { text, targets, .. }) = (&program.slots.slots, &program.names[name]);
         let source = source.into_owned();
         let outcomes: SmallVec<[_; 1]> = (targets.iter())
@@ -72,7 +77,9 @@ impl Bindings {
 
     /// The same values, set in the same order, for another program. Names that it lacks are dropped.
     pub fn carry_over(&self, from: &Names, to: &Program) -> Result<Self, KernelError> {
-        let mut given: Vec<_> = (self.given.iter().enumerate()).filter_map(|(name, given)| Some((name, given.as_ref()?))).collect();
+        let mut given: Vec<_> = (self.given.iter().enumerate())
+            .filter_map(|(name, given)| Some((name, given.as_ref()?)))
+            .collect();
         given.sort_by_key(|(_, (time, _))| *time);
         let mut bindings = Self::new(to);
         for (name, (_, source)) in given {
@@ -86,7 +93,12 @@ impl Bindings {
 
 impl Held {
     /// What the slot would hold with a value laid over this.
-    fn after(&self, slot: &Slot, target: &Target, source: &Source<'static>) -> Result<Self, BindingFault> {
+    fn after(
+        &self,
+        slot: &Slot,
+        target: &Target,
+        source: &Source<'static>,
+    ) -> Result<Self, BindingFault> {
         if let Some(kind) = slot.descriptor_for(target, source) {
             check::descriptors(kind, &slot.rule, source)?;
             return Ok(Self::Resources(source.clone()));
@@ -124,7 +136,8 @@ impl<'a> Values<'a> {
                 let Some(kind) = slot.descriptor_for(target, source) else {
                     return Ok(None);
                 };
-                check::descriptors(kind, &slot.rule, source).map_err(|fault| fault.of(self.kernel, &name.text))?;
+                check::descriptors(kind, &slot.rule, source)
+                    .map_err(|fault| fault.of(self.kernel, &name.text))?;
                 return Ok(Some(source));
             }
         }
@@ -146,11 +159,21 @@ impl<'a> Values<'a> {
             if let Some(target) = name.target_in(uses.slot)
                 && slot.descriptor_for(target, source).is_none()
             {
-                constants.to_mut().set(slot, target.member, source).map_err(|fault| fault.of(self.kernel, &name.text))?;
+                constants
+                    .to_mut()
+                    .set(slot, target.member, source)
+                    .map_err(|fault| fault.of(self.kernel, &name.text))?;
             }
         }
-        match uses.used_members.iter().find(|&&member| !constants.is_set(member)) {
-            Some(&member) => Err(self.unset(uses.slot, &slot.member_name(&slot.constants.members[member].name))),
+        match uses
+            .used_members
+            .iter()
+            .find(|&&member| !constants.is_set(member))
+        {
+            Some(&member) => Err(self.unset(
+                uses.slot,
+                &slot.member_name(&slot.constants.members[member].name),
+            )),
             None => Ok(constants),
         }
     }
@@ -158,19 +181,25 @@ impl<'a> Values<'a> {
     /// The resources of a descriptor that the source declares under several names.
     ///
     /// One of the names is enough. Two that differ are a mistake, most likely a repeated `binding`.
-    pub fn shared_resources(&self, views: impl IntoIterator<Item = usize>) -> Result<&'a Source<'a>, KernelError> {
+    pub fn shared_resources(
+        &self,
+        views: impl IntoIterator<Item = usize>,
+    ) -> Result<&'a Source<'a>, KernelError> {
         let (mut found, mut last): (Option<(usize, &Source<'_>)>, _) = (None, 0);
         for view in views {
             match (found, self.resources(view)?) {
                 (Some((other, earlier)), Some(source)) if !source.is_same_buffer(earlier) => {
                     let other = self.slots[other].name().to_owned();
-                    return Err(BindingFault::SharesBinding { other }.of(self.kernel, self.slots[view].name()));
+                    return Err(BindingFault::SharesBinding { other }
+                        .of(self.kernel, self.slots[view].name()));
                 }
                 (_, source) => found = found.or(source.map(|source| (view, source))),
             }
             last = view;
         }
-        found.map(|(_, source)| source).ok_or_else(|| self.unset(last, self.slots[last].name()))
+        found
+            .map(|(_, source)| source)
+            .ok_or_else(|| self.unset(last, self.slots[last].name()))
     }
 
     #[cold]

@@ -55,11 +55,12 @@ impl Constants {
     /// Sets one member, or the whole block. After an error the bytes may be partly written.
     pub fn set(
         &mut self,
-        slot: &Slot, member: Option<usize>,
+        slot: &Slot,
+        member: Option<usize>,
         source: &Source<'_>,
     ) -> Result<(), BindingFault> {
         let layout = &slot.constants;
-let Some(index) = member else {
+        let Some(index) = member else {
             let out = &mut self.bytes[..layout.size() as usize];
             match source {
                 Source::Bytes(bytes) => copy_bytes(bytes, out)?,

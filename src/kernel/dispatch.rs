@@ -57,7 +57,10 @@ impl<'a> Dispatch<'a> {
     #[inline]
     pub fn with<'k>(mut self, name: impl Into<Key<'k>>, value: impl Into<Value<'a>>) -> Self {
         match self.kernels.resolve(name.into()) {
-            Ok(name) => self.overrides.push(Override { name: &self.kernels.program.names[name], source: value.into().0 }),
+            Ok(name) => self.overrides.push(Override {
+                name: &self.kernels.program.names[name],
+                source: value.into().0,
+            }),
             Err(error) => self.bad_name = self.bad_name.or_else(|| Some(Box::new(error))),
         }
         self
@@ -267,8 +270,18 @@ impl<'a> Dispatch<'a> {
         } = self.kernels;
         let needs = &program.slots.needs[kernel.recipe.entry];
         let slots = &program.slots.slots;
-        let values = Values { bindings, overrides: &self.overrides, slots, kernel: &needs.label };
-        for (index, (descriptor, shape)) in needs.descriptors.iter().zip(&kernel.recipe.descriptors).enumerate() {
+        let values = Values {
+            bindings,
+            overrides: &self.overrides,
+            slots,
+            kernel: &needs.label,
+        };
+        for (index, (descriptor, shape)) in needs
+            .descriptors
+            .iter()
+            .zip(&kernel.recipe.descriptors)
+            .enumerate()
+        {
             let Some(uses) = &descriptor.uses else {
                 gathered.add_uniform(None);
                 continue;
@@ -278,7 +291,9 @@ impl<'a> Dispatch<'a> {
                 others => Some(values.shared_resources([uses.slot].iter().chain(others).copied())?),
             };
             match source {
-                Some(source) => gathered.add_resources(index, *shape, source).map_err(|fault| fault.of(&kernel.label, slots[uses.slot].name()))?,
+                Some(source) => gathered
+                    .add_resources(index, *shape, source)
+                    .map_err(|fault| fault.of(&kernel.label, slots[uses.slot].name()))?,
                 None => gathered.add_uniform(Some(values.constants(uses)?)),
             }
         }

@@ -124,7 +124,9 @@ pub enum BindingFault {
     NeedsHostSet { kind: &'static str },
     #[error("is part of the buffer `{buffer}`, which is set as a whole")]
     InBuffer { buffer: String },
-    #[error("has the same set and binding numbers as `{other}`, and the two were given different values")]
+    #[error(
+        "has the same set and binding numbers as `{other}`, and the two were given different values"
+    )]
     SharesBinding { other: String },
     #[error("is in descriptor set {set}, which the host binds")]
     InHostSet { set: u32 },

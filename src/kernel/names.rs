@@ -56,7 +56,7 @@ impl Names {
         let mut found = Found::default();
         for (index, slot) in slots.slots.iter().enumerate() {
             found.add_slot(slot, index);
-}
+        }
         for (entry, needs) in shader.entries().iter().zip(&slots.needs) {
             let interface = entry.interface();
             for binding in interface
@@ -203,8 +203,7 @@ impl Found {
                 }),
             }
         }
-        for (index, member) in slot.constants.members.iter().enumerate()
-        {
+        for (index, member) in slot.constants.members.iter().enumerate() {
             let target = Target {
                 member: Some(index),
                 ..whole

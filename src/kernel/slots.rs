@@ -37,8 +37,11 @@ impl Slot {
     /// The kind of descriptor that a value is meant for, or `None` if it is meant for the constants.
     #[inline]
     pub fn descriptor_for(&self, target: &Target, source: &Source<'_>) -> Option<&BindingKind> {
-        let is_constant = target.member.is_some() || matches!(source, Source::Numbers(_) | Source::Bytes(_));
-        self.kind.as_ref().filter(|_| !is_constant || self.constants.members.is_empty())
+        let is_constant =
+            target.member.is_some() || matches!(source, Source::Numbers(_) | Source::Bytes(_));
+        self.kind
+            .as_ref()
+            .filter(|_| !is_constant || self.constants.members.is_empty())
     }
 
     /// The name by which the shader's code calls a member.
@@ -88,7 +91,7 @@ pub(super) struct Slots {
     pub slots: Vec<Slot>,
     /// Parallel to the shader's entries.
     pub needs: Vec<Needs>,
-    
+
     by_name: HashMap<String, Vec<usize>>,
 }
 
@@ -99,7 +102,7 @@ impl Slots {
             let needs = slots.add_entry(shader, entry, host_sets);
             slots.needs.push(needs);
         }
-        
+
         slots
     }
 
@@ -137,7 +140,10 @@ impl Slots {
                     earlier.writes |= writes;
                     earlier.other_views.extend(uses.map(|view| view.slot));
                 }
-                None => needs.descriptors.push(Descriptor { uses, other_views: Vec::new(), binding: index,
+                None => needs.descriptors.push(Descriptor {
+                    uses,
+                    other_views: Vec::new(),
+                    binding: index,
                     place,
                     writes,
                 }),
@@ -162,7 +168,10 @@ impl Slots {
     fn add_binding(&mut self, binding: &Binding, interface: &Interface, kernel: &str) -> Use {
         let constants = match (&binding.kind, &binding.count) {
             (BindingKind::UniformBuffer(block), DescriptorCount::One) => block.clone(),
-_ => Struct { name: String::new(), members: Vec::new() },
+            _ => Struct {
+                name: String::new(),
+                members: Vec::new(),
+            },
         };
         self.add(Slot {
             instance_name: binding.instance_name.clone(),

@@ -141,8 +141,13 @@ fn two_views_of_one_binding_are_set_by_either_name_but_not_to_two_buffers() {
     assert_eq!(gpu.download(&pairs).unwrap(), [[4, 0], [5, 5]]);
     kernels.set("words", &pairs.cast::<u32>().unwrap()).unwrap();
     run_once(&gpu, &kernels, "main").unwrap();
-    kernels.set("words", &gpu.buffer::<u32>(4).unwrap()).unwrap();
-    crate::assert_mentions(run_once(&gpu, &kernels, "main"), &["`words`", "`pairs`", "same set and binding"]);
+    kernels
+        .set("words", &gpu.buffer::<u32>(4).unwrap())
+        .unwrap();
+    crate::assert_mentions(
+        run_once(&gpu, &kernels, "main"),
+        &["`words`", "`pairs`", "same set and binding"],
+    );
 }
 
 #[test]

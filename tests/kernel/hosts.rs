@@ -14,7 +14,15 @@ fn lend(host: &TestHost, image: &Image, usage: vk::ImageUsageFlags) -> Image {
     let desc = ImageDesc::new_2d(image.format(), width, height).usage(usage);
     let (arrives, leaves) = (vk::ImageLayout::GENERAL, vk::ImageLayout::GENERAL);
     // SAFETY: the description is true, and the caller keeps `image` until its frames are done.
-    unsafe { host.gpu.wrap_image(&HostImage { raw: image.raw(), desc, arrives, leaves }) }.unwrap()
+    unsafe {
+        host.gpu.wrap_image(&HostImage {
+            raw: image.raw(),
+            desc,
+            arrives,
+            leaves,
+        })
+    }
+    .unwrap()
 }
 
 #[test]
@@ -27,7 +35,13 @@ fn a_kernel_writes_the_hosts_buffer_in_place() {
     let source = "layout(local_size_x = 3) in; buffer Values { uint values[]; }; void main() { values[gl_LocalInvocationIndex] *= 7; }";
     let kernels = kernels(&host.gpu, source);
     let main = kernels.find("main").unwrap();
-    host.run(1, |recorder| kernels.dispatch(&main).with("values", &wrapped).groups(recorder, [1; 3])).unwrap();
+    host.run(1, |recorder| {
+        kernels
+            .dispatch(&main)
+            .with("values", &wrapped)
+            .groups(recorder, [1; 3])
+    })
+    .unwrap();
     assert_eq!(host.owner.download(&theirs).unwrap(), [7, 14, 21]);
 }
 
@@ -35,23 +49,46 @@ fn a_kernel_writes_the_hosts_buffer_in_place() {
 #[test]
 fn an_image_that_can_be_neither_sampled_nor_stored_is_halved_in_linear_light_through_blits() {
     let host = TestHost::with_fences();
-    let theirs = image_of(&host.owner, Format::B8G8R8A8_SRGB, 2, &[[188u8, 255, 0, 255]; 4]);
-    let screen = lend(&host, &theirs, vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-    let small = host.gpu.image(&ImageDesc::new_2d(Format::R16G16B16A16_SFLOAT, 1, 1)).unwrap();
+    let theirs = image_of(
+        &host.owner,
+        Format::B8G8R8A8_SRGB,
+        2,
+        &[[188u8, 255, 0, 255]; 4],
+    );
+    let screen = lend(
+        &host,
+        &theirs,
+        vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST,
+    );
+    let small = host
+        .gpu
+        .image(&ImageDesc::new_2d(Format::R16G16B16A16_SFLOAT, 1, 1))
+        .unwrap();
     let source = "
         layout(local_size_x = 1) in;
         layout(rgba16f) uniform image2D canvas;
         void main() { imageStore(canvas, ivec2(0), imageLoad(canvas, ivec2(0)) * vec4(0.5, 0.5, 0.5, 1)); }";
     let (mut kernels, mut blitter) = (kernels(&host.gpu, source), Blitter::new(&host.gpu).unwrap());
-    assert_eq!(fault(kernels.set("canvas", &screen), "canvas"), BindingFault::NotStorage { format: screen.format() });
+    assert_eq!(
+        fault(kernels.set("canvas", &screen), "canvas"),
+        BindingFault::NotStorage {
+            format: screen.format()
+        }
+    );
     let main = kernels.find("main").unwrap();
     host.run(1, |recorder| {
         blitter.blit(recorder, &screen, &small, Filter::LINEAR)?;
-        kernels.dispatch(&main).with("canvas", &small).groups(recorder, [1; 3])?;
+        kernels
+            .dispatch(&main)
+            .with("canvas", &small)
+            .groups(recorder, [1; 3])?;
         blitter.blit(recorder, &small, &screen, Filter::LINEAR)
     })
     .unwrap();
-    assert_near(&host.owner.download_image(&theirs).unwrap(), &[137, 188, 0, 255].repeat(4));
+    assert_near(
+        &host.owner.download_image(&theirs).unwrap(),
+        &[137, 188, 0, 255].repeat(4),
+    );
 }
 
 #[test]
@@ -64,11 +101,18 @@ fn a_kernels_image_comes_back_through_the_ring_and_a_kernel_can_write_a_slot_its
         void main() { imageStore(canvas, ivec2(0), uvec4(5)); slot = 6; }";
     let kernels = kernels(&host.gpu, source);
     let main = kernels.find("main").unwrap();
-    let canvas = host.gpu.image(&ImageDesc::new_2d(Format::R32_UINT, 1, 1)).unwrap();
+    let canvas = host
+        .gpu
+        .image(&ImageDesc::new_2d(Format::R32_UINT, 1, 1))
+        .unwrap();
     let ring = ReadbackRing::<u32>::new(&host.gpu, 1, 2).unwrap();
     host.run(1, |recorder| {
         let slots = [ring.claim_slot(recorder, 0)?, ring.claim_slot(recorder, 1)?];
-        kernels.dispatch(&main).with("canvas", &canvas).with("slot", slots[1].buffer()).groups(recorder, [1; 3])?;
+        kernels
+            .dispatch(&main)
+            .with("canvas", &canvas)
+            .with("slot", slots[1].buffer())
+            .groups(recorder, [1; 3])?;
         recorder.copy_image_to_buffer(&canvas, slots[0].buffer())?;
         assert!(ring.poll()?.is_none());
         Ok(())

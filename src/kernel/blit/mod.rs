@@ -137,8 +137,13 @@ impl Blitter {
         let packed = match &self.packed {
             Some(packed) if packed.len() >= words => packed,
             _ => {
-                let options = BufferOptions { name: "blit texels", zeroed: false, ..BufferOptions::default() };
-                self.packed.insert(recorder.gpu().buffer_with(words, &options)?)
+                let options = BufferOptions {
+                    name: "blit texels",
+                    zeroed: false,
+                    ..BufferOptions::default()
+                };
+                self.packed
+                    .insert(recorder.gpu().buffer_with(words, &options)?)
             }
         };
         let kernel = self.kernels.find(if target.kind() == ImageKind::D3 {

@@ -1,0 +1,68 @@
+//! The examples `hello` and `thread_ids`.
+#![allow(
+    clippy::unwrap_used,
+    reason = "a helper that fails should fail its test"
+)]
+
+use std::path::Path;
+use std::process::Command;
+
+fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn hello_writes_a_red_picture() {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("hello.png");
+    let printed = output_of(
+        Command::new(env!("CARGO_BIN_EXE_hello"))
+            .arg("--out")
+            .arg(&path),
+    );
+    assert!(printed.contains("65536 red pixels"), "{printed}");
+    let mut reader = png::Decoder::new(std::io::Cursor::new(std::fs::read(&path).unwrap()))
+        .read_info()
+        .unwrap();
+    let mut pixels = vec![0; 256 * 256 * 4];
+    reader.next_frame(&mut pixels).unwrap();
+    assert!(pixels == [255, 0, 0, 255].repeat(256 * 256));
+}
+
+#[test]
+fn thread_ids_prints_each_grid_under_its_name() {
+    let printed = output_of(&mut Command::new(env!("CARGO_BIN_EXE_thread_ids")));
+    let words = Vec::from_iter(printed.split_whitespace()).join(" ");
+    for (name, grid) in [
+        (
+            "cell index",
+            Vec::from_iter((0..24).map(|cell| format!("{cell} "))).concat(),
+        ),
+        ("gl_WorkGroupID.x", "0 0 1 1 2 2 ".repeat(4)),
+        ("gl_WorkGroupID.y", "0 ".repeat(12) + &"1 ".repeat(12)),
+        ("gl_LocalInvocationID.x", "0 1 ".repeat(12)),
+        (
+            "gl_LocalInvocationID.y",
+            ("0 ".repeat(6) + &"1 ".repeat(6)).repeat(2),
+        ),
+        ("gl_GlobalInvocationID.x", "0 1 2 3 4 5 ".repeat(4)),
+        (
+            "gl_GlobalInvocationID.y",
+            ["0 ", "1 ", "2 ", "3 "].map(|row| row.repeat(6)).concat(),
+        ),
+        (
+            "gl_LocalInvocationIndex",
+            "0 1 0 1 0 1 2 3 2 3 2 3 ".repeat(2),
+        ),
+    ] {
+        assert!(
+            words.contains(&format!("{name} {}", grid.trim_end())),
+            "{name} in:\n{printed}"
+        );
+    }
+}
