@@ -145,6 +145,8 @@ pub enum BindingFault {
     Misaligned { offset: u64, alignment: u32 },
     #[error("{bytes} bytes are bound, but the device allows {limit}")]
     TooLarge { bytes: u64, limit: u32 },
+    #[error("this device cannot sample {format:?} with a linear filter")]
+    CannotFilter { format: vk::Format },
     #[error("the resource belongs to another Gpu")]
     OtherDevice,
 }

@@ -6,6 +6,7 @@ mod support;
 mod barriers;
 mod buffers;
 mod devices;
+mod dispatches;
 mod embedding;
 mod frames;
 mod images;

@@ -213,7 +213,17 @@ impl TestHost {
                     .for_each(|commands| self.discard(commands));
                 match self.progress {
                     Progress::Fences => self.gpu.frame_finished(frame)?,
-                    Progress::Timeline(_) => self.gpu.retire_frames()?,
+                    Progress::Timeline(semaphore) => {
+                        // A driver may signal the fence a moment before the semaphore.
+                        let (semaphores, values) = ([semaphore], [frame]);
+                        let info = vk::SemaphoreWaitInfo::default()
+                            .semaphores(&semaphores)
+                            .values(&values);
+                        self.device
+                            .wait_semaphores(&info, TIMEOUT_NANOSECONDS)
+                            .expect("a signalled timeline");
+                        self.gpu.retire_frames()?;
+                    }
                 }
             }
         }

@@ -104,6 +104,8 @@ pub(crate) struct Pipeline(pub(super) Arc<PipelineObject>);
 
 pub(super) struct PipelineObject {
     pub identity: Identity,
+    /// What a debugger shows around each dispatch.
+    pub label: CString,
     pub pipeline: Owned<vk::Pipeline>,
     pub layout: Owned<vk::PipelineLayout>,
     /// Each binding, with the place of its first descriptor in `blank_descriptors`.
@@ -179,6 +181,7 @@ impl Pipeline {
         let pipeline = create_pipeline(device, desc, layout.raw)?;
         Ok(Self(Arc::new(PipelineObject {
             identity: Identity::new(device, desc.name),
+            label: CString::new(desc.name).unwrap_or_default(),
             pipeline,
             layout,
             bindings,

@@ -303,6 +303,11 @@ impl Recorder {
                 _ => (image.sampled_view, "SAMPLED", image.mips()),
             };
             view = Some(found.ok_or(BindingFault::MissingUsage { usage })?);
+            if sampler.is_some_and(|sampler| sampler.0.is_linear) && !image.can_be_filtered() {
+                return Err(BindingFault::CannotFilter {
+                    format: image.format(),
+                });
+            }
             layout = image.object.layouts.working;
             self.workspace.touch_image(image, mips, binding.writes);
         }

@@ -94,6 +94,7 @@ impl<'a> Encoder<'a> {
                     ref push_constants,
                     groups,
                 } => {
+                    self.begin_label(&pipelines[pipeline].0.label);
                     self.bind(
                         &pipelines[pipeline],
                         &list.sets[sets.clone()],
@@ -115,6 +116,7 @@ impl<'a> Encoder<'a> {
                             device.cmd_dispatch_indirect(target, buffer, offset)
                         }
                     }
+                    self.end_label();
                 }
                 Command::Fill {
                     buffer,
@@ -158,21 +160,28 @@ impl<'a> Encoder<'a> {
                     device.cmd_write_timestamp(target, Stages::BOTTOM_OF_PIPE, pool, query)
                 }
                 Command::BeginLabel { ref name_with_nul } => {
-                    if let Some(debug) = &self.device.debug_utils {
-                        let name = CStr::from_bytes_until_nul(&list.bytes[name_with_nul.clone()])
-                            .unwrap_or_default();
-                        debug.cmd_begin_debug_utils_label(
-                            target,
-                            &vk::DebugUtilsLabelEXT::default().label_name(name),
-                        );
-                    }
+                    self.begin_label(
+                        CStr::from_bytes_until_nul(&list.bytes[name_with_nul.clone()])
+                            .unwrap_or_default(),
+                    );
                 }
-                Command::EndLabel => {
-                    if let Some(debug) = &self.device.debug_utils {
-                        debug.cmd_end_debug_utils_label(target);
-                    }
-                }
+                Command::EndLabel => self.end_label(),
             }
+        }
+    }
+
+    fn begin_label(&self, name: &CStr) {
+        if let Some(debug) = &self.device.debug_utils {
+            let label = vk::DebugUtilsLabelEXT::default().label_name(name);
+            // SAFETY: see `new`.
+            unsafe { debug.cmd_begin_debug_utils_label(self.command_buffer, &label) };
+        }
+    }
+
+    fn end_label(&self) {
+        if let Some(debug) = &self.device.debug_utils {
+            // SAFETY: see `new`; each call follows one of `begin_label`.
+            unsafe { debug.cmd_end_debug_utils_label(self.command_buffer) };
         }
     }
 

@@ -39,6 +39,8 @@ impl SamplerDesc {
 pub(in crate::gpu) struct SamplerObject {
     pub identity: Identity,
     pub raw: vk::Sampler,
+    /// False for a sampler of the host's, whose filter is not known.
+    pub is_linear: bool,
     _owned: Option<Owned<vk::Sampler>>,
 }
 
@@ -77,7 +79,7 @@ impl Gpu {
             .create("vkCreateSampler", NAME, |raw| unsafe {
                 raw.create_sampler(&info, None)
             })?;
-        Ok(self.sampler_of(owned.raw, Some(owned)))
+        Ok(self.sampler_of(owned.raw, desc.filter == Filter::LINEAR, Some(owned)))
     }
 
     /// Uses a sampler of the host's.
@@ -85,13 +87,19 @@ impl Gpu {
     /// # Safety
     /// `raw` is a sampler of this device, and stays alive until the frames that use it are done.
     pub unsafe fn wrap_sampler(&self, raw: vk::Sampler) -> Sampler {
-        self.sampler_of(raw, None)
+        self.sampler_of(raw, false, None)
     }
 
-    fn sampler_of(&self, raw: vk::Sampler, owned: Option<Owned<vk::Sampler>>) -> Sampler {
+    fn sampler_of(
+        &self,
+        raw: vk::Sampler,
+        is_linear: bool,
+        owned: Option<Owned<vk::Sampler>>,
+    ) -> Sampler {
         Sampler(Arc::new(SamplerObject {
             identity: Identity::new(self.device(), NAME),
             raw,
+            is_linear,
             _owned: owned,
         }))
     }
