@@ -223,20 +223,37 @@ impl Commands<'_> {
         };
     }
 
-    /// Makes what dispatches wrote so far visible to later ones, and to their indirect arguments.
+    /// Makes what dispatches wrote so far visible to later ones.
     pub fn barrier(&mut self) {
-        use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        let stages = Stage::COMPUTE_SHADER | Stage::DRAW_INDIRECT;
+        self.barrier_also_before(vk::PipelineStageFlags::empty(), vk::AccessFlags::empty());
+    }
+
+    /// A barrier after which what was written may also be read as indirect arguments.
+    pub fn barrier_before_indirect(&mut self) {
+        self.barrier_also_before(
+            vk::PipelineStageFlags::DRAW_INDIRECT,
+            vk::AccessFlags::INDIRECT_COMMAND_READ,
+        );
+    }
+
+    fn barrier_also_before(&mut self, stage: vk::PipelineStageFlags, access: vk::AccessFlags) {
+        let compute = vk::PipelineStageFlags::COMPUTE_SHADER;
         let barrier = vk::MemoryBarrier::default()
-            .src_access_mask(Access::SHADER_WRITE)
-            .dst_access_mask(
-                Access::SHADER_READ | Access::SHADER_WRITE | Access::INDIRECT_COMMAND_READ,
-            );
+            .src_access_mask(vk::AccessFlags::SHADER_WRITE)
+            .dst_access_mask(vk::AccessFlags::SHADER_READ | vk::AccessFlags::SHADER_WRITE | access);
         let flags = vk::DependencyFlags::empty();
         // SAFETY: every compute queue supports these stages.
         unsafe {
             let device = &self.plain.device;
-            device.cmd_pipeline_barrier(self.buffer, stages, stages, flags, &[barrier], &[], &[]);
+            device.cmd_pipeline_barrier(
+                self.buffer,
+                compute,
+                compute | stage,
+                flags,
+                &[barrier],
+                &[],
+                &[],
+            );
         }
     }
 

@@ -69,7 +69,7 @@ impl Tasks {
             commands.dispatch(list, [list_groups, 1, 1]);
             commands.barrier();
             commands.dispatch(prepare, [1, 1, 1]);
-            commands.barrier();
+            commands.barrier_before_indirect();
             commands.dispatch_indirect(work, &state, 0);
         }))
     }

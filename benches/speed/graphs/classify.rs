@@ -56,7 +56,7 @@ impl Items {
         Ok(Peer::new(self, plain, move |commands| {
             for (step, groups) in sort {
                 commands.dispatch(step, [groups, 1, 1]);
-                commands.barrier();
+                commands.barrier_before_indirect();
             }
             for (material, &shade) in (0..).zip(&materials) {
                 commands.dispatch_indirect(shade, &bins, material * BIN_WORDS);

@@ -80,7 +80,7 @@ impl<'a> Peer<'a> {
                     capacity,
                 ]);
                 commands.dispatch(prepare, [1, 1, 1]);
-                commands.barrier();
+                commands.barrier_before_indirect();
                 commands.dispatch_indirect(expand, &state, 0);
                 if level < last_level {
                     commands.barrier();

@@ -7,11 +7,10 @@ struct Grid {
 };
 
 Grid grid_of(uint groups) {
-    uint rows = groups / longest_row + 1;
-    return Grid((groups + rows - 1) / rows, rows, 1);
+    return Grid(min(groups, longest_row), groups / longest_row + 1, 1);
 }
 
-// The last row may hold a few groups more than were asked for.
+// The last row may hold more groups than were asked for.
 uint group_index() {
-    return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    return gl_WorkGroupID.y * longest_row + gl_WorkGroupID.x;
 }

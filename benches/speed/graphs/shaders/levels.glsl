@@ -38,7 +38,11 @@ void append(Record record) {
 void Prepare() {
     uint count = level == 0 ? entry_count : min(appended, capacity);
     grid = grid_of((count + group_size - 1) / group_size);
-    record_total = (level == 0 ? 0 : record_total) + count;
+    if (level == 0) {
+        record_total = count;
+    } else {
+        atomicAdd(record_total, count);
+    }
     input_count = count;
     appended = 0;
 }
@@ -46,7 +50,9 @@ void Prepare() {
 #pragma kernel Expand size(256)
 void Expand() {
     uint index = group_index() * group_size + gl_LocalInvocationIndex;
+    // Loading the record before the count is known overlaps the two waits for memory.
+    Record record = inputs[first_input + min(index, capacity - 1)];
     if (index < input_count) {
-        expand(inputs[first_input + index]);
+        expand(record);
     }
 }
