@@ -1,5 +1,6 @@
 //! Buffers that kernels append to and consume from.
 
+use ash::vk::BufferUsageFlags;
 use bytemuck::{Pod, Zeroable};
 
 use super::grid::{self, Grid};
@@ -202,16 +203,31 @@ impl<T: Pod> AppendBuffer<T> {
         pattern[..words.len()].copy_from_slice(words);
         let kernels = self.argument_kernels(recorder.gpu(), items_per_group)?;
         let kernel = kernels.find("WriteArguments")?;
-        recorder.all_or_nothing(|recorder| {
-            // Commands are often packed closer than a binding's offset may be, so they are copied in.
-            let written = self.plan.slice(..size_of_val(words))?.cast::<u32>()?;
+        let arguments = arguments.slice(..words.len())?;
+        let write = |recorder: &mut Recorder, target: &Buffer<u32>| {
             (kernels.dispatch(&kernel))
-                .with("arguments", &written)
+                .with("arguments", target)
                 .with("pattern", pattern)
                 .with("pattern_length", words.len())
                 .with("counted_word", counted_word)
-                .groups(recorder, [1, 1, 1])?;
-            recorder.copy(&written, &arguments.slice(..words.len())?)
+                .groups(recorder, [1, 1, 1])
+        };
+        let alignment = recorder
+            .gpu()
+            .capabilities()
+            .limits
+            .storage_alignment
+            .into();
+        if arguments.byte_offset().is_multiple_of(alignment)
+            && arguments.usage().contains(BufferUsageFlags::STORAGE_BUFFER)
+        {
+            return write(recorder, &arguments);
+        }
+        // Commands are often packed closer than a binding's offset may be. Those are copied in.
+        recorder.all_or_nothing(|recorder| {
+            let staged = self.plan.slice(..size_of_val(words))?.cast()?;
+            write(recorder, &staged)?;
+            recorder.copy(&staged, &arguments)
         })
     }
 
