@@ -1,9 +1,9 @@
 //! Descriptor arrays, the host's own descriptor sets, and buffer references.
 
-use fanout::gpu::vk;
 use fanout::kernel::BindingFault;
 use fanout::{Buffer, Headless};
 
+use crate::support::host_set::HostSet;
 use crate::{assert_mentions, fault, kernels, run_once, support};
 
 fn buffers(gpu: &Headless, values: &[u32]) -> Vec<Buffer<u32>> {
@@ -97,90 +97,6 @@ fn a_buffer_reference_is_set_from_a_buffer_and_is_ordered_against_its_neighbours
 }
 
 /// A descriptor set as a renderer would make it, with an array of storage buffers at binding 0.
-struct HostSet<'a> {
-    gpu: &'a Headless,
-    layout: vk::DescriptorSetLayout,
-    pool: vk::DescriptorPool,
-    set: vk::DescriptorSet,
-}
-
-impl<'a> HostSet<'a> {
-    fn new(gpu: &'a Headless, buffers: &[Buffer<u32>]) -> Self {
-        let (device, ty, descriptor_count) = (
-            gpu.raw_device(),
-            vk::DescriptorType::STORAGE_BUFFER,
-            buffers.len() as u32,
-        );
-        let bindings = [vk::DescriptorSetLayoutBinding::default()
-            .descriptor_type(ty)
-            .descriptor_count(descriptor_count)
-            .stage_flags(vk::ShaderStageFlags::ALL)];
-        let sizes = [vk::DescriptorPoolSize {
-            ty,
-            descriptor_count,
-        }];
-        let ranges: Vec<_> = buffers
-            .iter()
-            .map(|buffer| {
-                vk::DescriptorBufferInfo::default()
-                    .buffer(buffer.raw())
-                    .range(4)
-            })
-            .collect();
-        // SAFETY: the pool has room for the one set, whose one binding is written whole.
-        unsafe {
-            let layout = device
-                .create_descriptor_set_layout(
-                    &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
-                    None,
-                )
-                .unwrap();
-            let pool = device
-                .create_descriptor_pool(
-                    &vk::DescriptorPoolCreateInfo::default()
-                        .max_sets(1)
-                        .pool_sizes(&sizes),
-                    None,
-                )
-                .unwrap();
-            let set = device
-                .allocate_descriptor_sets(
-                    &vk::DescriptorSetAllocateInfo::default()
-                        .descriptor_pool(pool)
-                        .set_layouts(&[layout]),
-                )
-                .unwrap()[0];
-            device.update_descriptor_sets(
-                &[vk::WriteDescriptorSet::default()
-                    .dst_set(set)
-                    .descriptor_type(ty)
-                    .buffer_info(&ranges)],
-                &[],
-            );
-            Self {
-                gpu,
-                layout,
-                pool,
-                set,
-            }
-        }
-    }
-}
-
-impl Drop for HostSet<'_> {
-    fn drop(&mut self) {
-        // SAFETY: every frame has been waited for.
-        unsafe {
-            self.gpu
-                .raw_device()
-                .destroy_descriptor_pool(self.pool, None);
-            self.gpu
-                .raw_device()
-                .destroy_descriptor_set_layout(self.layout, None);
-        }
-    }
-}
-
 /// The library's own block for the true size is declared in set 0, and has to make way.
 #[test]
 fn the_hosts_set_serves_beside_named_bindings_and_what_it_hides_is_still_ordered() {

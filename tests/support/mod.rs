@@ -9,6 +9,7 @@
 )]
 
 pub mod host;
+pub mod host_set;
 
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
