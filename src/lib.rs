@@ -17,6 +17,8 @@ pub mod stats;
 
 mod error;
 
+/// The crate whose `Pod` trait marks what a buffer can hold.
+pub use bytemuck;
 pub use error::{Error, Result};
 pub use gpu::{Buffer, Format, Gpu, Headless, Image, ImageDesc, Recorder};
 pub use histogram::{Histogram1d, Histogram2d};

@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 use super::sources::{Inputs, Origin, fingerprint};
 use super::unit::Unit;
-use super::{CompileError, Compiler, Diagnostic, Result};
+use super::{CompileError, Compiler, Diagnostic, Result, structs};
 use crate::shader::VERSION;
 
 /// What each shader of a folder was last compiled from: the compiler's fingerprint, and the text.
@@ -68,26 +68,33 @@ impl Compiler {
         let (folder, out_dir) = (folder.as_ref(), out_dir.as_ref().join("fanout"));
         let compiler = self.clone().include_folder(folder);
         let compiler_fingerprint = compiler.fingerprint();
-        let output_of = |name: &str| out_dir.join(format!("{name}.shader"));
+        let outputs_of =
+            |name: &str| ["shader", "rs"].map(|kind| out_dir.join(format!("{name}.{kind}")));
         let names = files_under(folder, "comp")?;
 
         let manifest_path = out_dir.join(format!("{:016x}.manifest", fingerprint(&folder)));
         let manifest = fs::read(&manifest_path).unwrap_or_default();
         let mut manifest: Manifest = postcard::from_bytes(&manifest).unwrap_or_default();
         // `include_shader!` must not find a shader whose source is gone.
-        manifest
-            .retain(|name, _| names.contains(name) || fs::remove_file(output_of(name)).is_err());
+        for (name, _) in manifest.iter().filter(|(name, _)| !names.contains(*name)) {
+            // A file that is already gone is as good as removed.
+            let _ = outputs_of(name).map(fs::remove_file);
+        }
+        manifest.retain(|name, _| names.contains(name));
 
         let mut report = BuildReport::default();
         let outcome = names.iter().try_for_each(|name| {
             let is_fresh = manifest.get(name).is_some_and(|(built_by, inputs)| {
                 Some(*built_by) == compiler_fingerprint
                     && compiler.is_unchanged(inputs)
-                    && output_of(name).is_file()
+                    && outputs_of(name).iter().all(|path| path.is_file())
             });
             if !is_fresh {
                 let unit = Unit::from_file(&compiler, name, &folder.join(name))?;
-                save(&output_of(name), &(VERSION, unit.compile()?))?;
+                let shader = unit.compile()?;
+                let [shader_path, structs_path] = outputs_of(name);
+                save(&shader_path, postcard::to_allocvec(&(VERSION, &shader)))?;
+                save(&structs_path, Ok(structs::generate(&shader).into_bytes()))?;
                 let (inputs, warnings) = unit.into_inputs_and_warnings();
                 manifest.insert(name.clone(), (compiler_fingerprint.unwrap_or(0), inputs));
                 report.compiled.push(name.clone());
@@ -96,7 +103,7 @@ impl Compiler {
             Ok(())
         });
         // Saved after a mistake too, so that the shaders before it are not compiled again.
-        outcome.and(save(&manifest_path, &manifest))?;
+        outcome.and(save(&manifest_path, postcard::to_allocvec(&manifest)))?;
 
         let files = manifest
             .into_values()
@@ -130,13 +137,10 @@ impl Compiler {
     }
 }
 
-fn save(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+fn save(path: &Path, bytes: postcard::Result<Vec<u8>>) -> Result<()> {
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
-        fs::write(
-            path,
-            postcard::to_allocvec(value).map_err(io::Error::other)?,
-        )
+        fs::write(path, bytes.map_err(io::Error::other)?)
     };
     write().map_err(|cause| CompileError::Write {
         path: path.to_owned(),

@@ -28,6 +28,7 @@ mod kernels;
 mod pragma;
 mod preprocessed;
 mod sources;
+mod structs;
 mod text;
 mod unit;
 

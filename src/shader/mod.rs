@@ -58,6 +58,26 @@ macro_rules! include_shader {
     }};
 }
 
+/// Declares `#[repr(C)]` `Pod` structs for the records, buffer elements and blocks that a shader uses,
+/// with their GLSL names and layouts. The path is as for [`include_shader!`](crate::include_shader).
+///
+/// ```ignore
+/// fanout::include_structs!("bodies.comp");
+///
+/// let body = Body { mass: 1.0, ..Body::default() };
+/// ```
+#[macro_export]
+macro_rules! include_structs {
+    ($path:literal) => {
+        ::core::include!(::core::concat!(
+            ::core::env!("OUT_DIR", "call `fanout::compile::build` in build.rs first"),
+            "/fanout/",
+            $path,
+            ".rs"
+        ));
+    };
+}
+
 /// One compiled source file: its kernels or its graph. Cloning is cheap.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shader {

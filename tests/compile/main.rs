@@ -2,8 +2,17 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod building;
+mod fuzzing;
+mod includes;
 mod kernels;
 mod reflection;
+mod saved_forms;
+mod spirv;
+mod structs;
+
+use std::fs;
+use std::path::PathBuf;
 
 use fanout::compile::{self, Diagnostic};
 use fanout::shader::{Interface, Shader};
@@ -39,4 +48,27 @@ fn binding_names(interface: &Interface) -> Vec<&str> {
         .iter()
         .map(|binding| binding.name())
         .collect()
+}
+
+/// A folder of one test's own, with a space in its path. It is removed when dropped.
+struct Folder(PathBuf);
+
+impl Folder {
+    fn new(name: &str) -> Self {
+        let name = format!("fanout {name} {}", std::process::id());
+        Self(std::env::temp_dir().join(name))
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.0.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
 }

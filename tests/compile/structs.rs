@@ -1,0 +1,71 @@
+//! The Rust structs that the build step writes.
+
+use std::mem::offset_of;
+
+use fanout::compile::Compiler;
+
+use crate::Folder;
+
+// A copy of the build step's output, so that the Rust compiler judges it too.
+include!("fixtures/layouts.comp.rs");
+
+#[test]
+fn the_build_step_writes_the_structs_that_are_tested_here() {
+    let folder = Folder::new("structs");
+    folder.write("in/layouts.comp", include_str!("fixtures/layouts.comp"));
+    Compiler::new()
+        .build_into(folder.0.join("in"), &folder.0)
+        .unwrap();
+    let written = std::fs::read_to_string(folder.0.join("fanout/layouts.comp.rs")).unwrap();
+    let expected = include_str!("fixtures/layouts.comp.rs");
+    assert!(written.lines().eq(expected.lines()), "{written}");
+}
+
+#[test]
+fn buffer_elements_follow_std430() {
+    assert_eq!(
+        [
+            offset_of!(Body, mass),
+            offset_of!(Body, velocity),
+            size_of::<Body>()
+        ],
+        [12, 16, 32]
+    );
+    assert_eq!(
+        [
+            offset_of!(Pair, first),
+            offset_of!(Pair, turn),
+            offset_of!(Pair, corners),
+            size_of::<Pair>()
+        ],
+        [16, 48, 96, 128]
+    );
+    // What comes before a runtime array reaches to its first element.
+    assert_eq!(size_of::<Pairs>(), 16);
+}
+
+#[test]
+fn a_struct_with_two_layouts_gets_two_types() {
+    assert_eq!([size_of::<Tag>(), size_of::<Tag_16>()], [4, 16]);
+    assert_eq!([offset_of!(Scene, spare), size_of::<Scene>()], [32, 64]);
+}
+
+#[test]
+fn rust_keywords_and_references_become_fields() {
+    let pair = Pair {
+        self_: 7,
+        first: Body::default(),
+        ..Pair::default()
+    };
+    assert_eq!(bytemuck::cast_slice::<_, u32>(&[pair])[..2], [7, 0]);
+    assert_eq!(bytemuck::cast::<_, u32>(Tag { r#type: 3 }), 3);
+    let push = Push {
+        heap: u64::MAX,
+        isOn: 1,
+        ..Push::default()
+    };
+    assert_eq!(
+        bytemuck::cast::<_, [u32; 4]>(push),
+        [u32::MAX, u32::MAX, 1, 0]
+    );
+}
