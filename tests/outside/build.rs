@@ -1,0 +1,3 @@
+fn main() {
+    fanout::compile::build("shaders");
+}

@@ -1,0 +1,18 @@
+#version 450
+#include <fanout/graph.glsl>
+#include "../scale.glsl"
+
+struct Span { uint first, count; };
+buffer Sum { uint sum; };
+
+#pragma node Halve thread entry recursion(10)
+#pragma output Halve -> Halve max(2)
+void Halve(Span span) {
+    uint left = span.count / 2;
+    if (left == 0) {
+        atomicAdd(sum, SCALE * span.first);
+    } else {
+        fanout_send(Halve, Span(span.first, left));
+        fanout_send(Halve, Span(span.first + left, span.count - left));
+    }
+}
