@@ -1,8 +1,13 @@
 //! What the examples share.
 
+pub mod text;
+
 use std::error::Error;
 use std::path::Path;
 use std::process::ExitCode;
+
+use fanout::Headless;
+use fanout::gpu::Capabilities;
 
 /// The result of anything that an example does. A `String` converts to the error with `?` or `into`.
 pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -18,21 +23,48 @@ pub fn run(example: impl FnOnce() -> Outcome) -> ExitCode {
     }
 }
 
+/// The best device, as [`Headless::new`] gives it, with two switches that the tests use.
+///
+/// `FANOUT_VALIDATE=1` prints the validation layer's messages. `FANOUT_FLOOR=1` holds the device to the
+/// least that fanout asks of any.
+///
+/// # Errors
+///
+/// There is no Vulkan device.
+pub fn gpu() -> fanout::Result<Headless> {
+    let is_on = |variable| std::env::var_os(variable).is_some_and(|value| value == "1");
+    let mut builder = Headless::builder();
+    if is_on("FANOUT_VALIDATE") {
+        builder = builder.validation(|message| eprintln!("validation: {message}"));
+    }
+    if is_on("FANOUT_FLOOR") {
+        builder = builder.lower(|capabilities| *capabilities = Capabilities::FLOOR);
+    }
+    builder.build()
+}
+
 /// Writes sRGB pixels of four bytes each (red, green, blue, alpha), top row first.
 ///
 /// # Errors
 ///
 /// The pixels do not fill the size, or the file cannot be written.
 pub fn write_png<T: bytemuck::Pod>(path: &Path, width: u32, height: u32, pixels: &[T]) -> Outcome {
-    let write = || -> Outcome {
-        let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, width, height);
-        encoder.set_color(png::ColorType::Rgba);
-        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(bytemuck::cast_slice(pixels))?;
-        writer.finish()?;
-        Ok(std::fs::write(path, bytes)?)
-    };
-    write().map_err(|error| format!("cannot write `{}`: {error}", path.display()).into())
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(bytemuck::cast_slice(pixels))?;
+    writer.finish()?;
+    write_file(path, bytes)
+}
+
+/// Writes a whole file.
+///
+/// # Errors
+///
+/// It cannot be written. The message names it.
+pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Outcome {
+    std::fs::write(path, contents)
+        .map_err(|error| format!("cannot write `{}`: {error}", path.display()).into())
 }
