@@ -2,6 +2,8 @@
 //!
 //! There are two ways in. [`Headless`] makes a device of its own, and can submit and wait.
 //! [`Gpu::adopt`] borrows a renderer's device, and only records. Both hand out a [`Recorder`].
+//!
+#![doc = include_str!("../../docs/embedding.md")]
 
 mod context;
 mod device;

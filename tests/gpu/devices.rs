@@ -33,6 +33,29 @@ fn an_unknown_device_is_refused_with_the_list_of_devices() -> fanout::Result<()>
     Ok(())
 }
 
+/// The loader reads the environment, so the test runs itself again in a process that hides all drivers.
+#[test]
+fn having_no_driver_gives_an_error_that_says_what_to_install() {
+    const NO_DRIVER: &str = "no-such-driver.json";
+    if std::env::var_os("VK_DRIVER_FILES").is_some_and(|files| files == NO_DRIVER) {
+        return println!("{}", support::gpu_error(Headless::new()));
+    }
+    let output =
+        std::process::Command::new(std::env::current_exe().expect("the test's own program"))
+            .args(["having_no_driver", "--nocapture"])
+            .envs([
+                ("VK_DRIVER_FILES", NO_DRIVER),
+                ("VK_ICD_FILENAMES", NO_DRIVER),
+            ])
+            .output()
+            .expect("a second process");
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(
+        printed.contains("install your GPU's driver, or lavapipe"),
+        "{printed}"
+    );
+}
+
 #[test]
 fn the_graphics_family_can_be_chosen_and_is_not_the_default_where_there_is_a_choice() {
     let (default, graphics) = (

@@ -73,9 +73,9 @@ features! {
         runtime_descriptor_array,
         descriptor_binding_partially_bound,
         shader_sampled_image_array_non_uniform_indexing,
-        shader_storage_buffer_array_non_uniform_indexing,
-        shader_storage_image_array_non_uniform_indexing
-    ] "Descriptor arrays of any length, with any index.";
+        shader_storage_buffer_array_non_uniform_indexing
+    ] "Descriptor arrays of any length, and any index into those of textures or storage buffers.";
+    storage_image_indexing: indexing [shader_storage_image_array_non_uniform_indexing] "Any index into an array of storage images.";
     scalar_block_layout: scalar [scalar_block_layout] "`layout(scalar)` blocks.";
     storage_image_read_without_format: core [shader_storage_image_read_without_format] "Reading a storage image whose format the shader does not state.";
     storage_image_write_without_format: core [shader_storage_image_write_without_format] "Writing a storage image whose format the shader does not state.";

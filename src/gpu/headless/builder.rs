@@ -280,12 +280,11 @@ fn list(instance: &Instance) -> Result<Vec<(vk::PhysicalDevice, DeviceInfo)>> {
         listed => listed.map_err(|result| vulkan_error("vkEnumeratePhysicalDevices", result))?,
     };
     // SAFETY: the instance listed each device.
-    let describe = |physical| {
-        (physical, unsafe {
-            instance.raw.get_physical_device_properties(physical)
-        })
-    };
-    let mut devices: Vec<_> = physicals.into_iter().map(describe).collect();
+    let properties = |physical| unsafe { instance.raw.get_physical_device_properties(physical) };
+    let mut devices: Vec<_> = physicals
+        .into_iter()
+        .map(|physical| (physical, properties(physical)))
+        .collect();
     let preference = [
         Kind::DISCRETE_GPU,
         Kind::INTEGRATED_GPU,

@@ -135,11 +135,10 @@ impl Headless {
         let device = self.device();
         let value = queue.submissions + 1;
         let info = vk::SubmitInfo::default().command_buffers(buffers);
-        // SAFETY: the queue is locked, and the buffers are complete and kept until the frame is done.
         let submit = |info, fence| {
-            device.check("vkQueueSubmit", unsafe {
-                device.raw.queue_submit(queue.raw, &[info], fence)
-            })
+            // SAFETY: the queue is locked, and the buffers are complete and kept until the frame is done.
+            let submitted = unsafe { device.raw.queue_submit(queue.raw, &[info], fence) };
+            device.check("vkQueueSubmit", submitted)
         };
         match &self.gpu.0.timeline.source {
             Source::Semaphore(semaphore) => {

@@ -227,6 +227,9 @@ fn need_of_capability(
         Capability::RuntimeDescriptorArray | Capability::ShaderNonUniform => {
             ("descriptor_indexing", features.descriptor_indexing)
         }
+        Capability::StorageImageArrayNonUniformIndexing => {
+            ("storage_image_indexing", features.storage_image_indexing)
+        }
         Capability::StorageImageReadWithoutFormat => (
             "storage_image_read_without_format",
             features.storage_image_read_without_format,

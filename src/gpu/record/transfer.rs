@@ -49,7 +49,9 @@ impl Recorder {
         buffer
             .identity()
             .check_size("write", buffer.byte_len(), bytes.len() as u64)?;
-        if bytes.len() > INLINE_BYTES || (buffer.byte_offset() | buffer.byte_len()) % 4 != 0 {
+        if bytes.len() > INLINE_BYTES
+            || !(buffer.byte_offset() | buffer.byte_len()).is_multiple_of(4)
+        {
             let staged = self.constants(bytes)?;
             return self.copy(&staged, &buffer.bytes());
         }

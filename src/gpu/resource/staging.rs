@@ -240,7 +240,7 @@ impl StagingPool {
     pub fn age(&self) {
         let idle = &mut *lock(&self.idle);
         idle.frames += 1;
-        if idle.frames % IDLE_FRAMES != 0 {
+        if !idle.frames.is_multiple_of(IDLE_FRAMES) {
             return;
         }
         idle.buffers.retain(|&(_, bytes), buffers| {
