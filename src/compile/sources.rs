@@ -1,5 +1,6 @@
 //! Finds, reads and names the files that make up one shader.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -172,9 +173,9 @@ impl Sources {
         let in_memory = Origin::Memory(name.clone());
         for origin in neighbour.into_iter().chain([in_memory]).chain(in_folders) {
             if let Some(&index) = self.by_identity.get(&origin.identity()) {
-                if !self.inputs.contains_key(&origin) {
-                    let fingerprint = origin.fingerprint(compiler)?;
-                    self.inputs.insert(origin, fingerprint);
+                if let Entry::Vacant(other_path) = self.inputs.entry(origin) {
+                    let fingerprint = other_path.key().fingerprint(compiler)?;
+                    other_path.insert(fingerprint);
                 }
                 return Ok(Some(index));
             }

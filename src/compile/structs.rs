@@ -10,7 +10,7 @@ const LIBRARY_PREFIX: &str = "fanout";
 
 /// Rust source for the shader's records, buffer elements and blocks.
 pub(super) fn generate(shader: &Shader) -> String {
-    let (elements, blocks) = roots(shader);
+    let Roots { elements, blocks } = roots(shader);
     let mut generator = Generator::default();
     for &(element, stride) in &elements {
         generator.note_element(element, stride);
@@ -28,8 +28,15 @@ pub(super) fn generate(shader: &Shader) -> String {
     generator.source
 }
 
-/// The elements of runtime arrays with their strides, and the rest of each block with its size.
-fn roots(shader: &Shader) -> (Vec<(&Type, u32)>, Vec<(Struct, u32)>) {
+/// The types that a host reads and writes whole.
+struct Roots<'a> {
+    /// Records and the elements of runtime arrays, with their strides.
+    elements: Vec<(&'a Type, u32)>,
+    /// Each block less its runtime array, with its size.
+    blocks: Vec<(Struct, u32)>,
+}
+
+fn roots(shader: &Shader) -> Roots<'_> {
     let (mut elements, mut heads) = (Vec::new(), Vec::new());
     let blocks = shader.entries().iter().flat_map(|entry| {
         let interface = entry.interface();
@@ -63,7 +70,10 @@ fn roots(shader: &Shader) -> (Vec<(&Type, u32)>, Vec<(Struct, u32)>) {
             heads.push((head, block.size()));
         }
     }
-    (elements, heads)
+    Roots {
+        elements,
+        blocks: heads,
+    }
 }
 
 fn is_the_librarys(name: &str) -> bool {

@@ -1,6 +1,6 @@
 //! SPIR-V from other compilers, whole and damaged.
 
-use fanout::shader::{Access, BindingKind, MAX_SPIRV_BYTES, Shader, ShaderError};
+use fanout::shader::{Access, BindingKind, Interface, MAX_SPIRV_BYTES, Shader, ShaderError};
 use shaderc::{
     CompileOptions, Compiler, EnvVersion, OptimizationLevel, ShaderKind, SourceLanguage, TargetEnv,
 };
@@ -180,4 +180,53 @@ fn types_that_nest_for_ever_or_double_at_each_level_are_refused() {
         ));
         assert!(matches!(load(&module), Err(ShaderError::TooLarge { .. })));
     }
+}
+
+#[test]
+fn slangs_entry_points_each_have_their_own_interface() {
+    let shader = load(include_bytes!("fixtures/two_kernels.spv")).unwrap();
+    let [weigh, paint] = ["Weigh", "Paint"].map(|name| shader.entry(name).unwrap().interface());
+    let accesses = |interface: &Interface| {
+        let bindings = interface.bindings.iter();
+        bindings
+            .map(|binding| (binding.name().to_owned(), binding.access.write))
+            .collect::<Vec<_>>()
+    };
+    let owned = |pairs: [(&str, bool); 4]| pairs.map(|(name, writes)| (name.to_owned(), writes));
+    assert_eq!(
+        accesses(weigh),
+        owned([
+            ("globalParams", false),
+            ("bodies", false),
+            ("masses", true),
+            ("Settings", false)
+        ])
+    );
+    assert_eq!(
+        accesses(paint),
+        owned([
+            ("counter", true),
+            ("image", true),
+            ("picture", false),
+            ("nearest", false)
+        ])
+    );
+    assert_eq!([weigh, paint].map(workgroup_size), [[64, 1, 1], [8, 8, 1]]);
+    assert_eq!(
+        [weigh, paint].map(|kernel| kernel.shared_bytes.default_value()),
+        [256, 0]
+    );
+    assert_eq!(
+        weigh.specialization_constants[0].name.as_deref(),
+        Some("STEPS")
+    );
+    let push = &weigh.push_constants.as_ref().unwrap().layout;
+    let used: Vec<_> = push
+        .members
+        .iter()
+        .map(|member| (member.name.as_str(), member.used))
+        .collect();
+    assert_eq!(used, [("offset", true), ("idle", false)]);
+    let settings = weigh.binding("Settings").unwrap().block().unwrap();
+    assert_eq!(settings.member("table").unwrap().offset, 80);
 }

@@ -15,6 +15,9 @@ const MAX_DEPTH: usize = 128;
 /// trees can be exponentially larger than the module.
 const MAX_STEPS: usize = 1 << 22;
 
+/// Each entry point's interface takes a pass over the module.
+const MAX_WORDS_READ: usize = 1 << 28;
+
 pub(crate) struct EntryPoint {
     pub name: String,
     pub function: u32,
@@ -82,6 +85,11 @@ impl<'a> Module<'a> {
         if module.entry_points.is_empty() {
             let shader = shader.to_owned();
             return Err(ShaderError::NoComputeEntry { shader });
+        }
+        if module.entry_points.len().saturating_mul(words.len()) > MAX_WORDS_READ {
+            return Err(
+                module.too_large("words, counted once for each entry point", MAX_WORDS_READ)
+            );
         }
         Ok(module)
     }
