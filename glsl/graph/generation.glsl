@@ -1,0 +1,291 @@
+// Which records a queue holds, and which of them a pass works on.
+//
+// Queues that feed each other form a component. The records that one pass adds to a component are a
+// generation, and a pass always works on the newest one. Generations take turns between the two ends
+// of a queue, so a finished one is freed whole and leaves no hole. One that ran out of room is saved,
+// and taken up again when all its descendants are done.
+//
+// Nothing runs between two passes: every workgroup works out the next generation for itself, from a
+// slot that the pass before wrote and nobody writes now. Three slots rotate, to be read, written and
+// cleared. A fourth holds the state between sweeps.
+//
+// The includer declares `fanout_words`, and `fanout_tables` and `fanout_reports`, which say where
+// those regions start.
+#include <fanout/constants.glsl>
+#define FANOUT_COUNTER_WORDS fanout_words
+#include <fanout/counters.glsl>
+
+const uint fanout_none = 0xFFFFFFFFu;
+
+// One kernel that takes records from a queue.
+struct FanoutConsumer {
+    uint index;
+    // The queue's first consumer, whose words hold what belongs to the queue.
+    uint keeper;
+    // The consumers of the component are first_peer..end_peer.
+    uint first_peer;
+    uint end_peer;
+    // Where this consumer's saved generations start.
+    uint saved;
+};
+
+struct FanoutGeneration {
+    // How many ancestors it has in the component, and how many of them are saved.
+    uint hop;
+    uint height;
+    // Its records are begin..begin + count, counted from the front if `hop` is even, else the back.
+    uint begin;
+    uint count;
+    // Records in use at the other end.
+    uint opposite;
+    // The units of work that have run, low word first.
+    uvec2 cursor;
+    // Its records that are finished, and the unfinished ones of its saved ancestors.
+    uint done;
+    uint waiting;
+};
+
+const FanoutGeneration fanout_no_generation = FanoutGeneration(0u, 0u, 0u, 0u, 0u, uvec2(0u), 0u, 0u);
+
+// What a pass did to a whole component.
+struct FanoutOutcome {
+    bool finished;
+    bool produced;
+};
+
+uvec2 fanout_wide_sum(uvec2 a, uvec2 b) {
+    uint low = a.x + b.x;
+    return uvec2(low, a.y + b.y + uint(low < a.x));
+}
+
+uvec2 fanout_wide_difference(uvec2 a, uvec2 b) {
+    return uvec2(a.x - b.x, a.y - b.y - uint(a.x < b.x));
+}
+
+uint fanout_saturating_sum(uint a, uint b) {
+    return a + min(b, ~a);
+}
+
+uint fanout_ceiling(uint dividend, uint divisor) {
+    return (dividend + divisor - 1u) / divisor;
+}
+
+uint fanout_state(uint consumer) {
+    return consumer * FANOUT_STATE_WORDS;
+}
+
+uint fanout_slot(uint consumer, uint slot) {
+    return fanout_state(consumer) + FANOUT_STATE_SLOTS + slot * FANOUT_SLOT_WORDS;
+}
+
+uint fanout_table(uint consumer, uint entry) {
+    return fanout_words[fanout_tables + consumer * FANOUT_TABLE_WORDS + entry];
+}
+
+uint fanout_queue_report(uint keeper) {
+    return fanout_reports + FANOUT_REPORT_QUEUES + keeper * FANOUT_QUEUE_REPORT_WORDS;
+}
+
+// A pass word holds the pass's number within its component, the levels it may run on chip, and its
+// number within the sweep, counted from 1.
+uint fanout_pass_number(uint pass) {
+    return bitfieldExtract(pass, 0, int(FANOUT_PASS_BITS));
+}
+
+uint fanout_pass_levels(uint pass) {
+    return bitfieldExtract(pass, int(FANOUT_PASS_BITS), int(FANOUT_LEVEL_BITS));
+}
+
+uint fanout_pass_stamp(uint pass) {
+    return pass >> (FANOUT_PASS_BITS + FANOUT_LEVEL_BITS);
+}
+
+uint fanout_pass_slot(uint number) {
+    return number % FANOUT_REST_SLOT;
+}
+
+FanoutGeneration fanout_load_generation(uint at) {
+    return FanoutGeneration(fanout_words[at], fanout_words[at + 1u], fanout_words[at + 2u],
+                            fanout_words[at + 3u], fanout_words[at + 4u],
+                            uvec2(fanout_words[at + 5u], fanout_words[at + 6u]),
+                            fanout_words[at + 7u], fanout_words[at + 8u]);
+}
+
+void fanout_store_generation(uint at, FanoutGeneration generation) {
+    fanout_words[at] = generation.hop;
+    fanout_words[at + 1u] = generation.height;
+    fanout_words[at + 2u] = generation.begin;
+    fanout_words[at + 3u] = generation.count;
+    fanout_words[at + 4u] = generation.opposite;
+    fanout_words[at + 5u] = generation.cursor.x;
+    fanout_words[at + 6u] = generation.cursor.y;
+    fanout_words[at + 7u] = generation.done;
+    fanout_words[at + 8u] = generation.waiting;
+}
+
+// Zeroes the words of a slot that a pass adds to.
+void fanout_clear_slot(uint at) {
+    fanout_words[at + FANOUT_SLOT_TAKEN] = 0u;
+    fanout_words[at + FANOUT_SLOT_PUSHED] = 0u;
+    fanout_words[at + FANOUT_SLOT_ROOM] = 0u;
+    fanout_words[at + FANOUT_SLOT_DONE] = 0u;
+    fanout_words[at + FANOUT_SLOT_SCANNERS] = 0u;
+}
+
+// The units of work that the pass of this slot ran. They are a prefix of its window.
+uint fanout_units_run(uint at) {
+    return min(fanout_words[at + FANOUT_SLOT_DEALT] + fanout_words[at + FANOUT_SLOT_TAKEN],
+               fanout_words[at + FANOUT_SLOT_WINDOW]);
+}
+
+bool fanout_ran_all(uint at) {
+    return fanout_units_run(at) == fanout_words[at + FANOUT_SLOT_UNITS_LEFT];
+}
+
+FanoutOutcome fanout_outcome(FanoutConsumer consumer, uint slot) {
+    uint unfinished = 0u;
+    uint pushed = 0u;
+    for (uint peer = consumer.first_peer; peer < consumer.end_peer; ++peer) {
+        uint at = fanout_slot(peer, slot);
+        unfinished |= uint(!fanout_ran_all(at));
+        pushed |= min(fanout_words[at + FANOUT_SLOT_PUSHED], fanout_words[at + FANOUT_SLOT_ROOM]);
+    }
+    return FanoutOutcome(unfinished == 0u, pushed != 0u);
+}
+
+// The generation that follows the pass of `slot`. One invocation for each consumer `saves`.
+FanoutGeneration fanout_advance(FanoutConsumer consumer, uint slot, FanoutOutcome outcome, bool saves) {
+    uint at = fanout_slot(consumer.index, slot);
+    uint queue = fanout_slot(consumer.keeper, slot);
+    uint pushed = min(fanout_words[queue + FANOUT_SLOT_PUSHED], fanout_words[queue + FANOUT_SLOT_ROOM]);
+
+    FanoutGeneration last = fanout_load_generation(at);
+    uint done = max(last.done, fanout_words[at + FANOUT_SLOT_DONE]);
+    last.cursor = fanout_wide_sum(last.cursor, uvec2(fanout_units_run(at), 0u));
+    last.done = fanout_ran_all(at) ? last.count : done;
+    if (saves && fanout_units_run(at) < fanout_words[at + FANOUT_SLOT_WINDOW]) {
+        fanout_add_count(fanout_queue_report(consumer.keeper) + FANOUT_QUEUE_WAITS, 1u);
+    }
+
+    if (outcome.produced) {
+        uint kept = uint(!outcome.finished);
+        if (saves && !outcome.finished) {
+            fanout_store_generation(consumer.saved + last.height * FANOUT_GENERATION_WORDS, last);
+        }
+        return FanoutGeneration(last.hop + 1u, last.height + kept, last.opposite, pushed,
+                                last.begin + kept * last.count, uvec2(0u), 0u,
+                                last.waiting + last.count - last.done);
+    }
+    if (!outcome.finished) {
+        return last;
+    }
+    if (last.height == 0u) {
+        return fanout_no_generation;
+    }
+    return fanout_load_generation(consumer.saved + (last.height - 1u) * FANOUT_GENERATION_WORDS);
+}
+
+FanoutConsumer fanout_consumer(uint index) {
+    return FanoutConsumer(index, fanout_table(index, FANOUT_TABLE_KEEPER), fanout_table(index, FANOUT_TABLE_FIRST_PEER),
+                          fanout_table(index, FANOUT_TABLE_END_PEER), fanout_table(index, FANOUT_TABLE_SAVED));
+}
+
+// The outcome of the pass before pass `number`.
+FanoutOutcome fanout_outcome_before(FanoutConsumer consumer, uint number) {
+    if (number == 0u) {
+        return FanoutOutcome(false, false);
+    }
+    return fanout_outcome(consumer, fanout_pass_slot(number - 1u));
+}
+
+// The generation that pass `number` of a component works on.
+FanoutGeneration fanout_generation(FanoutConsumer consumer, uint number, FanoutOutcome before, bool saves) {
+    if (number != 0u) {
+        return fanout_advance(consumer, fanout_pass_slot(number - 1u), before, saves);
+    }
+    // Only a component with nothing left takes new records, so one of the two counts is zero.
+    FanoutGeneration generation = fanout_load_generation(fanout_slot(consumer.index, FANOUT_REST_SLOT));
+    generation.count += fanout_words[fanout_state(consumer.keeper) + FANOUT_STATE_INBOX];
+    return generation;
+}
+
+// A run of places in a queue, and where the queue lies in memory.
+struct FanoutPlaces {
+    uint start;
+    // 1 or -1.
+    uint direction;
+    // The index of place 0 in an array of records, and in the first column of words.
+    uint records;
+    uint columns;
+    uint capacity;
+};
+
+FanoutPlaces fanout_places(uint keeper, uint hop, uint begin) {
+    uint capacity = fanout_table(keeper, FANOUT_TABLE_CAPACITY);
+    bool front = (hop & 1u) == 0u;
+    return FanoutPlaces(front ? begin : capacity - 1u - begin, front ? 1u : 0xFFFFFFFFu,
+                        fanout_table(keeper, FANOUT_TABLE_RECORDS),
+                        fanout_table(keeper, FANOUT_TABLE_COLUMNS), capacity);
+}
+
+uint fanout_place(FanoutPlaces places, uint record) {
+    return places.start + places.direction * record;
+}
+
+uint fanout_column(FanoutPlaces places, uint column, uint place) {
+    return places.columns + column * places.capacity + place;
+}
+
+// Where the count of groups before a tile of records is kept: two words, after the last column.
+uint fanout_tile_start(FanoutPlaces places, uint columns, uint tile) {
+    return fanout_column(places, columns, 2u * tile);
+}
+
+// The units of work in a generation: one for each record, or one for each group of its grid.
+uvec2 fanout_units(uint keeper, uint slot, uint records, uint groups_per_record) {
+    if (groups_per_record == FANOUT_UNEVEN_GRIDS) {
+        uint at = fanout_slot(keeper, slot) + FANOUT_SLOT_GROUPS;
+        return uvec2(fanout_words[at], fanout_words[at + 1u]);
+    }
+    uvec2 units;
+    umulExtended(records, groups_per_record, units.y, units.x);
+    return units;
+}
+
+// How many of them have not run, or 2^32 - 1 if that is less.
+uint fanout_units_left(FanoutGeneration generation, uvec2 units) {
+    uvec2 left = fanout_wide_difference(units, generation.cursor);
+    return left.y != 0u ? fanout_none : left.x;
+}
+
+// Notes the first offence of a kind. The caller that is told true stores the record.
+bool fanout_is_first_offence(uint at, uint node, uint depth, uint target, uint member) {
+    if (atomicCompSwap(fanout_words[at + FANOUT_OFFENCE_NODE], 0u, node + 1u) != 0u) {
+        return false;
+    }
+    fanout_words[at + FANOUT_OFFENCE_DEPTH] = depth;
+    fanout_words[at + FANOUT_OFFENCE_TARGET] = target;
+    fanout_words[at + FANOUT_OFFENCE_MEMBER] = member;
+    return true;
+}
+
+// The groups of a grid: 0 if a dimension is 0, and `fanout_none` if one is above its maximum.
+uint fanout_groups_in(uvec3 grid, uvec3 largest) {
+    if (any(equal(grid, uvec3(0u)))) {
+        return 0u;
+    }
+    return any(greaterThan(grid, largest)) ? fanout_none : grid.x * grid.y * grid.z;
+}
+
+// Some drivers end every loop once an invocation has looped too often, and do not say so. After that,
+// even this short loop ends early. Call it last.
+void fanout_check_loops() {
+    uint rounds = 0u;
+    uint wanted = 2u + fanout_words[fanout_reports + FANOUT_REPORT_ZERO];
+    while (rounds < wanted) {
+        rounds += 1u + fanout_words[fanout_reports + FANOUT_REPORT_ZERO + rounds];
+    }
+    if (rounds < wanted) {
+        atomicOr(fanout_words[fanout_reports + FANOUT_REPORT_LOOPS_CUT], 1u);
+    }
+}

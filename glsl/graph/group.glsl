@@ -1,0 +1,75 @@
+// What a broadcasting or coalescing node sees of its launch, in place of the built-in variables.
+
+uvec3 fanout_group_id;
+uvec3 fanout_group_count;
+uvec3 fanout_thread_id;
+// A broadcasting node's record, or the first of a coalescing node's batch.
+uint fanout_input_place;
+// The records of a coalescing node's batch.
+uint fanout_group_records;
+
+void fanout_enter_group(uvec3 id, uvec3 count) {
+    fanout_group_id = id;
+    fanout_group_count = count;
+    fanout_thread_id = id * gl_WorkGroupSize + gl_LocalInvocationID;
+}
+
+#ifdef FANOUT_GATHERS
+// The places of a batch's records, where they need not be neighbours.
+shared uint fanout_batch_places[FANOUT_BATCH];
+#endif
+
+// The index that `fanout_record` stands for. A writable record is a second copy, so that the grid and
+// the node's parameter stay as they were sent.
+uint fanout_record_index(uint record) {
+#if defined(FANOUT_GATHERS)
+    return fanout_input.records + fanout_batch_places[min(record, fanout_group_records - 1u)];
+#elif defined(FANOUT_BATCH)
+    return fanout_input.records + fanout_input_place + fanout_input.direction * min(record, fanout_group_records - 1u);
+#elif defined(FANOUT_WRITABLE)
+    return fanout_input.records + fanout_input.capacity + fanout_input_place;
+#else
+    return fanout_input.records + fanout_input_place;
+#endif
+}
+
+#ifdef FANOUT_WRITABLE
+shared bool fanout_is_last_group;
+bool fanout_has_finished_record;
+
+bool fanout_last_group() {
+    if (!fanout_has_finished_record) {
+        fanout_has_finished_record = true;
+        memoryBarrierBuffer();
+        barrier();
+        if (gl_LocalInvocationIndex == 0u) {
+            uint finished = fanout_column(fanout_input, fanout_finished_column, fanout_input_place);
+            uint groups = fanout_group_count.x * fanout_group_count.y * fanout_group_count.z;
+            memoryBarrierBuffer();
+            fanout_is_last_group = atomicAdd(fanout_words[finished], 1u) + 1u == groups;
+            memoryBarrierBuffer();
+        }
+        barrier();
+        memoryBarrierBuffer();
+    }
+    return fanout_is_last_group;
+}
+#endif
+
+// Every invocation calls it after the node's function. The next launch reuses the group's shared memory.
+void fanout_leave_group() {
+#if defined(FANOUT_GROUP_SENDS)
+    fanout_gather_group_requests();
+#elif defined(FANOUT_GROUP_COOPERATES)
+    barrier();
+#endif
+}
+
+bool fanout_open_group_pass(uint grain) {
+#ifdef FANOUT_GROUP_SENDS
+    if (gl_LocalInvocationIndex == 0u) {
+        fanout_clear_group_requests();
+    }
+#endif
+    return fanout_open_pass(grain, 4u);
+}

@@ -1,0 +1,274 @@
+// One launch of a node: what it may send, and what is counted when it ends.
+//
+// A thread node that is fused into its sender's pass runs inside the sender's call to `fanout_send`.
+// So the launch under way is a value that is saved around that call. Almost all of it is constant
+// once the driver has inlined the calls.
+
+const uint fanout_depth_shift = 16u;
+
+// What is fixed about a node.
+struct FanoutNode {
+    uint index;
+    bool is_group;
+    // The depth at which recursion is refused.
+    uint last_depth;
+    uint launches_tally;
+    uint requested_tally;
+    uint depth_tally;
+};
+
+// What is fixed about one output of a node.
+struct FanoutOutput {
+    // Which of the node's budgets it draws on, and that budget's size.
+    uint budget;
+    uint most;
+    // Whether it stays in the node's cycle, and whether it starts a new lap.
+    bool stays;
+    bool laps;
+    uint tally;
+};
+
+struct FanoutLaunch {
+    FanoutNode node;
+    uint member;
+    uint depth;
+    // The levels that its descendants may still run on chip.
+    uint levels;
+    // For each budget: the records asked for, and those granted by `fanout_ask` and not yet sent.
+    uint requested[FANOUT_BUDGETS];
+    uint held[FANOUT_BUDGETS];
+    // Records asked for that `requested` leaves out, because no budget was drawn on.
+    uint unbudgeted;
+    uvec2 refused;
+    // One bit for each kind of offence.
+    uint offences;
+};
+
+FanoutLaunch fanout_launch;
+
+#ifdef FANOUT_GROUP_SENDS
+// A group's budgets are shared by its threads.
+shared uint fanout_group_requested[FANOUT_BUDGETS];
+shared int fanout_group_held[FANOUT_BUDGETS];
+shared uint fanout_group_unbudgeted;
+shared uint fanout_group_offences;
+#endif
+
+uint fanout_depth() {
+    return fanout_launch.depth;
+}
+
+uint fanout_remaining_levels() {
+    return fanout_launch.node.last_depth - fanout_launch.depth;
+}
+
+uint fanout_member() {
+    return fanout_launch.member;
+}
+
+uint fanout_tag(uint member, uint depth) {
+    return depth << fanout_depth_shift | member;
+}
+
+uint fanout_tag_depth(uint tag) {
+    return tag >> fanout_depth_shift;
+}
+
+uint fanout_tag_member(uint tag) {
+    return tag & ((1u << fanout_depth_shift) - 1u);
+}
+
+// The tag of a queued record of this kernel.
+uint fanout_input_tag(uint place) {
+    return fanout_tag_column == fanout_none ? 0u : fanout_words[fanout_column(fanout_input, fanout_tag_column, place)];
+}
+
+// The depth of a record sent along `outlet`.
+uint fanout_depth_along(FanoutOutput along) {
+    return along.stays ? fanout_launch.depth + uint(along.laps) : 0u;
+}
+
+void fanout_refuse(uint count, uint offence) {
+    fanout_launch.refused = fanout_wide_sum(fanout_launch.refused, uvec2(count, 0u));
+    fanout_launch.offences |= 1u << offence;
+}
+
+void fanout_note_unbudgeted(uint count) {
+    fanout_launch.unbudgeted = fanout_saturating_sum(fanout_launch.unbudgeted, count);
+}
+
+bool fanout_is_too_deep(FanoutOutput along) {
+    return along.laps && fanout_launch.depth >= fanout_launch.node.last_depth;
+}
+
+// Draws on a budget, and gives how many records it granted.
+uint fanout_draw(FanoutOutput along, uint count) {
+    if (fanout_is_too_deep(along)) {
+        fanout_note_unbudgeted(count);
+        fanout_launch.offences |= uint(count != 0u) << FANOUT_OFFENCE_TOO_DEEP;
+        return 0u;
+    }
+    uint asked = min(count, along.most);
+    uint before = fanout_launch.requested[along.budget];
+    fanout_launch.requested[along.budget] = before + asked;
+#ifdef FANOUT_GROUP_SENDS
+    if (fanout_launch.node.is_group) {
+        before = atomicAdd(fanout_group_requested[along.budget], asked);
+    }
+#endif
+    if (before < along.most && count <= along.most - before) {
+        return count;
+    }
+    uint granted = along.most - min(before, along.most);
+    if (count != granted) {
+        fanout_note_unbudgeted(count - asked);
+        fanout_refuse(count - granted, FANOUT_OFFENCE_TOO_MANY);
+    }
+    return granted;
+}
+
+uint fanout_hold(FanoutOutput along, uint count) {
+    uint granted = fanout_draw(along, count);
+    fanout_launch.held[along.budget] += granted;
+    return granted;
+}
+
+#ifdef FANOUT_GROUP_ASKS
+shared uint fanout_group_granted;
+
+uint fanout_hold_for_group(FanoutOutput along, uint count) {
+    barrier();
+    if (gl_LocalInvocationIndex == 0u) {
+        fanout_group_granted = fanout_draw(along, count);
+        fanout_group_held[along.budget] = max(fanout_group_held[along.budget], 0) + int(fanout_group_granted);
+    }
+    barrier();
+    return fanout_group_granted;
+}
+#endif
+
+// Uses up a record that was granted earlier, if there is one.
+bool fanout_use_held(FanoutOutput along) {
+    if (fanout_is_too_deep(along)) {
+        return false;
+    }
+    if (fanout_launch.held[along.budget] != 0u) {
+        fanout_launch.held[along.budget] -= 1u;
+        return true;
+    }
+#ifdef FANOUT_GROUP_ASKS
+    if (fanout_launch.node.is_group) {
+        return atomicAdd(fanout_group_held[along.budget], -1) > 0;
+    }
+#endif
+    return false;
+}
+
+// Whether one record may be sent.
+bool fanout_grant(FanoutOutput along) {
+    if (fanout_use_held(along) || fanout_draw(along, 1u) != 0u) {
+        fanout_tally(along.tally, 1u);
+        return true;
+    }
+    return false;
+}
+
+uint fanout_offence(uint kind) {
+    return fanout_offences + kind * fanout_offence_words;
+}
+
+// Where an offending record goes, as an index into an array of records of this many words.
+uint fanout_offender(uint kind, uint record_words) {
+    return fanout_ceiling(fanout_offence(kind) + FANOUT_OFFENCE_RECORD, record_words);
+}
+
+// Refuses a record that its target cannot take. It draws on no budget, so it costs no other record its
+// place. True if the caller should store it as the first of its kind.
+bool fanout_reject(FanoutOutput along, uint kind, uint target, uint member) {
+    fanout_note_unbudgeted(uint(!fanout_use_held(along)));
+    fanout_refuse(1u, kind);
+    return fanout_statistics &&
+           fanout_is_first_offence(fanout_offence(kind), fanout_launch.node.index, fanout_launch.depth, target, member);
+}
+
+// Gives the launch that this one interrupts.
+FanoutLaunch fanout_begin_launch(FanoutNode node, uint member, uint depth, uint levels) {
+    FanoutLaunch outer = fanout_launch;
+    fanout_launch = FanoutLaunch(node, member, depth, levels, FANOUT_NO_REQUESTS, FANOUT_NO_REQUESTS, 0u, uvec2(0u), 0u);
+    return outer;
+}
+
+uint fanout_counter(uint node, uint counter) {
+    return fanout_shard + node * fanout_words_per_node + counter;
+}
+
+#ifdef FANOUT_GROUP_SENDS
+// The first invocation calls it, and a barrier must follow before a launch.
+void fanout_clear_group_requests() {
+    fanout_group_requested = FANOUT_NO_REQUESTS;
+    for (uint budget = 0u; budget < FANOUT_BUDGETS; ++budget) {
+        fanout_group_held[budget] = 0;
+    }
+    fanout_group_unbudgeted = 0u;
+    fanout_group_offences = 0u;
+}
+
+// Leaves the whole group's requests and offences with its first invocation.
+void fanout_gather_group_requests() {
+    uint unbudgeted = fanout_launch.unbudgeted;
+    if (fanout_launch.offences != 0u) {
+        atomicOr(fanout_group_offences, fanout_launch.offences);
+        bool wrapped = atomicAdd(fanout_group_unbudgeted, unbudgeted) > ~unbudgeted;
+        fanout_tally_peak(fanout_launch.node.requested_tally, wrapped ? fanout_none : 0u);
+    }
+    barrier();
+    if (gl_LocalInvocationIndex == 0u) {
+        fanout_launch.requested = fanout_group_requested;
+        fanout_launch.unbudgeted = fanout_group_unbudgeted;
+        fanout_launch.offences = fanout_group_offences;
+        fanout_clear_group_requests();
+    }
+    barrier();
+}
+#endif
+
+// Counts the launch. Gives the offences for which the caller should store its input record.
+uint fanout_count_launch() {
+    FanoutNode node = fanout_launch.node;
+    bool speaks = !node.is_group || gl_LocalInvocationIndex == 0u;
+    if (!fanout_statistics) {
+        return 0u;
+    }
+    uint requested = 0u;
+    for (uint budget = 0u; budget < FANOUT_BUDGETS; ++budget) {
+        requested += fanout_launch.requested[budget];
+    }
+    if (speaks) {
+        fanout_tally(node.launches_tally, 1u);
+        fanout_tally_peak(node.requested_tally, requested);
+        fanout_tally_peak(node.depth_tally, fanout_launch.depth);
+    }
+    if (fanout_launch.offences == 0u) {
+        return 0u;
+    }
+
+    uint refused = fanout_counter(node.index, fanout_refused_outputs_word);
+    fanout_add_count(refused, fanout_launch.refused.x);
+    if (fanout_launch.refused.y != 0u) {
+        atomicAdd(fanout_words[refused + 1u], fanout_launch.refused.y);
+    }
+    if (!speaks) {
+        return 0u;
+    }
+    fanout_tally_peak(node.requested_tally, fanout_saturating_sum(requested, fanout_launch.unbudgeted));
+    uint first = 0u;
+    for (uint kind = FANOUT_OFFENCE_TOO_MANY; kind <= FANOUT_OFFENCE_TOO_DEEP; ++kind) {
+        if ((fanout_launch.offences >> kind & 1u) != 0u &&
+            fanout_is_first_offence(fanout_offence(kind), node.index, fanout_launch.depth, fanout_none, fanout_launch.member)) {
+            first |= 1u << kind;
+        }
+    }
+    fanout_add_count(fanout_counter(node.index, fanout_refused_recursions_word),
+                     fanout_launch.offences >> FANOUT_OFFENCE_TOO_DEEP & 1u);
+    return first;
+}

@@ -1,0 +1,105 @@
+// The queues that a kernel adds to, and the rule that keeps them from overflowing.
+//
+// A queue's room is split in two. Records fill the first half freely. A workgroup that puts one in the
+// second half finishes the step it is on and stops, and steps are sized so that one worst-case step of
+// every workgroup fits in that half. So room is certain before user code runs, and costs no atomic.
+//
+// The glue defines FANOUT_OUTLETS and `fanout_outlet_queues`, the keeper of each.
+
+struct FanoutOutlet {
+    FanoutPlaces places;
+    // The word that counts what was added.
+    uint counter;
+    // The first record of the second half.
+    uint threshold;
+};
+
+shared FanoutOutlet fanout_outlets[max(FANOUT_OUTLETS, 1)];
+// The launches that the kernel's workgroups may have under way between them.
+shared uint fanout_allowed;
+// The same, going by the kernel's own queue alone.
+shared uint fanout_allowed_by_self;
+// Whether this workgroup has added to the second half of a queue.
+shared bool fanout_full;
+
+bool fanout_is_peer(uint keeper) {
+    return keeper >= fanout_self.first_peer && keeper < fanout_self.end_peer;
+}
+
+// The room for the children of `generation`. Each later generation keeps room for one launch, so the
+// deepest can always run. Once memory is short the rest is shared out, so that they run wide too.
+uint fanout_room_after(FanoutGeneration generation, uint capacity, uint unit) {
+    uint free = capacity - generation.begin - generation.count - generation.opposite;
+    if (fanout_finishes_on_chip) {
+        return free;
+    }
+    uint to_come = fanout_hops - 1u - generation.hop;
+    uint sharers = min(to_come, generation.height == 0u ? 2u : 8u);
+    return to_come == 0u ? 0u : unit + (free - to_come * unit) / sharers;
+}
+
+// Fills in one outlet and lowers the allowance to what it can take. The leader passes the launches that
+// it would like to have under way, for the host to grow the queue by.
+void fanout_open_outlet(uint outlet, uint pass, FanoutOutcome before, FanoutGeneration own, bool leads, uint wanted) {
+    uint keeper = fanout_outlet_queues[outlet];
+    uint number = fanout_pass_number(pass);
+    uint allowed;
+    uint wish;
+    if (fanout_is_peer(keeper)) {
+        FanoutGeneration generation =
+            keeper == fanout_self.keeper ? own : fanout_generation(fanout_consumer(keeper), number, before, false);
+        FanoutPlaces places = fanout_places(keeper, generation.hop + 1u, generation.opposite);
+        uint unit = fanout_table(keeper, FANOUT_TABLE_OWN_UNIT);
+        uint room = fanout_room_after(generation, places.capacity, unit);
+        uint slot = fanout_slot(keeper, fanout_pass_slot(number));
+        fanout_outlets[outlet] =
+            FanoutOutlet(places, slot + FANOUT_SLOT_PUSHED, fanout_finishes_on_chip ? room : room / 2u);
+        if (leads) {
+            atomicMax(fanout_words[slot + FANOUT_SLOT_ROOM], room);
+        }
+        bool adds_nothing = generation.hop + 1u == fanout_hops;
+        allowed = fanout_finishes_on_chip || adds_nothing ? fanout_none : room / unit;
+        wish = FANOUT_QUEUE_WANTED_OWN;
+#ifdef FANOUT_FAN
+        fanout_allowed_by_self = allowed;
+        wanted = fanout_ceiling(fanout_stack_size + fanout_lanes, FANOUT_FAN) * fanout_ceiling(wanted, fanout_lanes);
+#endif
+    } else {
+        uint state = fanout_state(keeper);
+        uint room = fanout_table(keeper, FANOUT_TABLE_FIRST_ROOM);
+        fanout_outlets[outlet] = FanoutOutlet(fanout_places(keeper, 0u, 0u), state + FANOUT_STATE_INBOX, room / 2u);
+        // A stamp from this pass does not count, so that every workgroup comes to the same answer.
+        uint filled_in = fanout_words[state + FANOUT_STATE_FILLED_IN];
+        bool blocked = fanout_words[state + FANOUT_STATE_BUSY] != 0u ||
+                       (filled_in != 0u && filled_in != fanout_pass_stamp(pass));
+        allowed = blocked ? 0u : room / fanout_table(keeper, FANOUT_TABLE_UPSTREAM_UNIT);
+        wish = FANOUT_QUEUE_WANTED_UPSTREAM;
+    }
+    atomicMin(fanout_allowed, allowed);
+    if (leads && allowed < wanted) {
+        atomicMax(fanout_words[fanout_queue_report(keeper) + wish], wanted);
+    }
+}
+
+// Takes the next record of an outlet, and gives its number.
+uint fanout_reserve(uint outlet, uint pass) {
+    uint record = atomicAdd(fanout_words[fanout_outlets[outlet].counter], 1u);
+    if (record >= fanout_outlets[outlet].threshold) {
+        fanout_full = true;
+        if (record == fanout_outlets[outlet].threshold) {
+            uint keeper = fanout_outlet_queues[outlet];
+            atomicExchange(fanout_words[fanout_state(keeper) + FANOUT_STATE_FILLED_IN], fanout_pass_stamp(pass));
+            atomicOr(fanout_words[fanout_queue_report(keeper) + FANOUT_QUEUE_FILLED], 1u);
+        }
+    }
+    return record;
+}
+
+// For a workgroup that starts late, and has added nothing yet to learn from.
+void fanout_look_for_full_outlets() {
+    for (uint outlet = gl_LocalInvocationIndex; outlet < FANOUT_OUTLETS; outlet += fanout_lanes) {
+        if (atomicAdd(fanout_words[fanout_outlets[outlet].counter], 0u) > fanout_outlets[outlet].threshold) {
+            fanout_full = true;
+        }
+    }
+}

@@ -1,0 +1,121 @@
+#version 450
+// Ends a sweep: puts each queue to rest and counts what is left. With REPORTS, it then moves the
+// counters to a readback slot. It runs as one workgroup.
+
+#pragma kernel Settle size(128)
+#pragma kernel SettleAndReport size(128) define(REPORTS = 1)
+
+layout(std430) coherent buffer FanoutMemory { uint fanout_words[]; };
+layout(std430) writeonly buffer LeftOver { uint left_over; };
+#ifdef REPORTS
+layout(std430) writeonly buffer Report { uint report[]; };
+#endif
+
+// The host's `SettleConstants`.
+layout(push_constant) uniform Settling {
+    uint fanout_tables;
+    uint fanout_reports;
+    uint serial;
+    uint consumers;
+    uint first_input_state;
+    uint inputs;
+    // Whether what is left is dropped, so that the next run starts empty.
+    uint discards;
+    uint report_words;
+};
+
+#include <graph/generation.glsl>
+
+const uint lanes = gl_WorkGroupSize.x;
+
+shared bool work_is_left;
+
+void put_to_rest(uint index) {
+    uint state = fanout_state(index);
+    uint passes = fanout_words[state + FANOUT_STATE_PASSES];
+    FanoutConsumer consumer = fanout_consumer(index);
+    FanoutGeneration generation = fanout_no_generation;
+    bool is_busy = false;
+    if (passes != 0u) {
+        FanoutOutcome before = fanout_outcome_before(consumer, passes);
+        is_busy = !before.finished || before.produced ||
+                  fanout_load_generation(fanout_slot(index, fanout_pass_slot(passes - 1u))).height != 0u;
+        generation = fanout_generation(consumer, passes, before, true);
+    }
+    // Of several consumers of one queue, the one that is furthest behind counts.
+    if (is_busy) {
+        work_is_left = true;
+#ifdef REPORTS
+        atomicMax(fanout_words[fanout_queue_report(consumer.keeper) + FANOUT_QUEUE_LEFT],
+                  generation.waiting + generation.count - generation.done);
+#endif
+    }
+    is_busy = is_busy && discards == 0u;
+    fanout_store_generation(fanout_slot(index, FANOUT_REST_SLOT), is_busy ? generation : fanout_no_generation);
+    fanout_words[state + FANOUT_STATE_BUSY] = uint(is_busy);
+    if (!is_busy) {
+        fanout_words[state + FANOUT_STATE_PACE] = 0u;
+        fanout_words[state + FANOUT_STATE_STOPPED_AFTER] = 0u;
+    }
+}
+
+void settle_input(uint at) {
+    uint left = fanout_words[at + FANOUT_INPUT_LEFT];
+    fanout_words[at + FANOUT_INPUT_FED] = fanout_words[at + FANOUT_INPUT_FED_NEXT];
+    if (left != 0u) {
+        work_is_left = true;
+#ifdef REPORTS
+        fanout_add_count(fanout_reports + FANOUT_REPORT_UNFED, left);
+#endif
+    }
+}
+
+void reopen(uint index) {
+    uint state = fanout_state(index);
+    fanout_words[state + FANOUT_STATE_INBOX] = 0u;
+    fanout_words[state + FANOUT_STATE_FILLED_IN] = 0u;
+    fanout_words[state + FANOUT_STATE_PASSES] = 0u;
+    fanout_clear_slot(fanout_slot(index, 0u));
+}
+
+void settle() {
+    uint lane = gl_LocalInvocationIndex;
+    if (lane == 0u) {
+        work_is_left = false;
+    }
+    barrier();
+    for (uint index = lane; index < consumers; index += lanes) {
+        put_to_rest(index);
+    }
+    // From the other end, so that the two loops wait for memory at the same time.
+    for (uint index = lanes - 1u - lane; index < inputs; index += lanes) {
+        settle_input(first_input_state + index * FANOUT_INPUT_WORDS);
+    }
+    memoryBarrierBuffer();
+    barrier();
+    for (uint index = lane; index < consumers; index += lanes) {
+        reopen(index);
+    }
+    if (lane == 0u) {
+        left_over = uint(work_is_left);
+        fanout_words[fanout_reports + FANOUT_RUN_SERIAL] = serial;
+    }
+#ifdef REPORTS
+    if (lane == 0u) {
+        report[FANOUT_RUN_SERIAL] = serial;
+        report[FANOUT_RUN_UNFINISHED] = uint(work_is_left);
+    }
+    for (uint word = FANOUT_REPORT_LOOPS_CUT + lane; word < report_words; word += lanes) {
+        report[word] = fanout_words[fanout_reports + word];
+        fanout_words[fanout_reports + word] = 0u;
+    }
+#endif
+}
+
+void Settle() {
+    settle();
+}
+
+void SettleAndReport() {
+    settle();
+}
