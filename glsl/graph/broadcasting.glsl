@@ -85,7 +85,7 @@ void fanout_run_step() {
 #ifdef FANOUT_WRITABLE
             fanout_has_finished_record = false;
 #endif
-            fanout_run(value, tag);
+            fanout_run(value, tag, 0u);
         }
     }
     fanout_records_done = record;

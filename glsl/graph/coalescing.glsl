@@ -24,7 +24,7 @@ uint fanout_wanted_launches(FanoutDeal deal) {
 void fanout_run_batch(uint records, uint tag) {
     fanout_group_records = records;
     fanout_tally(fanout_records_tally, gl_LocalInvocationIndex == 0u ? records : 0u);
-    fanout_run(tag);
+    fanout_run(FANOUT_RECORDS[fanout_input.records + fanout_input_place], tag, 0u);
 }
 
 #ifdef FANOUT_GATHERS
@@ -66,6 +66,7 @@ void fanout_run_records(uint first, uint end) {
             }
         }
         barrier();
+        fanout_input_place = fanout_batch_places[0];
         fanout_run_batch(min(fanout_batch_records, FANOUT_BATCH), tag);
     }
 }

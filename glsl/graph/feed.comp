@@ -16,12 +16,15 @@ layout(push_constant) uniform Feed {
     uint keeper;
     uint quota;
     // The records that the source holds. A count on the GPU may say fewer.
-    uint length;
+    uint source_length;
     uint count_word;
     uint source_first;
     uint source_stride;
+    // The words of a place in the queue, and those of them that are not padding at its end.
     uint record_words;
+    uint copied_words;
     uint node;
+    uint port;
     uint member;
     uint counters;
     uint grid_offence;
@@ -60,31 +63,19 @@ void count_dropped(uint record, uint groups) {
         return;
     }
     fanout_add_count(counters + (groups == 0u ? fanout_input_records_word : fanout_refused_outputs_word), 1u);
-    if (groups != 0u && fanout_is_first_offence(grid_offence, node, 0u, node, member)) {
+    if (groups != 0u && fanout_is_first_offence(grid_offence, node, 0u, port, member)) {
         uint at = fanout_ceiling(grid_offence + FANOUT_OFFENCE_RECORD, record_words) * record_words;
-        for (uint word = 0u; word < record_words; ++word) {
+        for (uint word = 0u; word < copied_words; ++word) {
             fanout_words[at + word] = source_word(record, word);
         }
-    }
-}
-
-void write_columns(FanoutPlaces places, uint place, uint record) {
-    if (tag_column != fanout_none) {
-        fanout_words[fanout_column(places, tag_column, place)] = member;
-    }
-    if (groups_column != fanout_none) {
-        fanout_words[fanout_column(places, groups_column, place)] = groups_of(record);
-    }
-    if (finished_column != fanout_none) {
-        fanout_words[fanout_column(places, finished_column, place)] = 0u;
     }
 }
 
 void main() {
     uint lane = gl_LocalInvocationIndex;
     uint lanes = gl_WorkGroupSize.x;
-    uint claimed = count_word == fanout_none ? length : given_count[count_word];
-    uint count = min(claimed, length);
+    uint claimed = count_word == fanout_none ? source_length : given_count[count_word];
+    uint count = min(claimed, source_length);
     bool is_new = fanout_words[fanout_reports + FANOUT_RUN_SERIAL] != serial;
     uint fed = is_new ? 0u : min(fanout_words[input_state + FANOUT_INPUT_FED], count);
     bool is_busy = fanout_words[fanout_state(keeper) + FANOUT_STATE_BUSY] != 0u;
@@ -94,6 +85,7 @@ void main() {
     if (gl_GlobalInvocationID.x == 0u) {
         fanout_words[input_state + FANOUT_INPUT_FED_NEXT] = end;
         fanout_words[input_state + FANOUT_INPUT_LEFT] = count - end;
+        fanout_words[input_state + FANOUT_INPUT_KEEPER] = keeper;
         if (is_new && counters != fanout_none) {
             fanout_add_count(counters + fanout_refused_outputs_word, claimed - count);
         }
@@ -130,13 +122,14 @@ void main() {
     for (uint record = lane; record < records; record += lanes) {
         uint position = keeps_all ? record : positions[record];
         if (position != fanout_none) {
-            write_columns(places, first_kept + position, first + record);
+            fanout_write_columns(places, first_kept + position, FanoutColumns(tag_column, groups_column, finished_column),
+                                 member, groups_of(first + record));
         }
     }
     // Neighbouring invocations copy neighbouring words.
-    for (uint index = lane; index < records * record_words; index += lanes) {
-        uint record = index / record_words;
-        uint word = index - record * record_words;
+    for (uint index = lane; index < records * copied_words; index += lanes) {
+        uint record = index / copied_words;
+        uint word = index - record * copied_words;
         uint position = keeps_all ? record : positions[record];
         if (position != fanout_none) {
             uint value = source_word(first + record, word);

@@ -236,6 +236,25 @@ uint fanout_column(FanoutPlaces places, uint column, uint place) {
     return places.columns + column * places.capacity + place;
 }
 
+// Which column holds each kind of word, or `fanout_none`.
+struct FanoutColumns {
+    uint tag;
+    uint groups;
+    uint finished;
+};
+
+void fanout_write_columns(FanoutPlaces places, uint place, FanoutColumns columns, uint tag, uint groups) {
+    if (columns.tag != fanout_none) {
+        fanout_words[fanout_column(places, columns.tag, place)] = tag;
+    }
+    if (columns.groups != fanout_none) {
+        fanout_words[fanout_column(places, columns.groups, place)] = groups;
+    }
+    if (columns.finished != fanout_none) {
+        fanout_words[fanout_column(places, columns.finished, place)] = 0u;
+    }
+}
+
 // Where the count of groups before a tile of records is kept: two words, after the last column.
 uint fanout_tile_start(FanoutPlaces places, uint columns, uint tile) {
     return fanout_column(places, columns, 2u * tile);
@@ -259,12 +278,12 @@ uint fanout_units_left(FanoutGeneration generation, uvec2 units) {
 }
 
 // Notes the first offence of a kind. The caller that is told true stores the record.
-bool fanout_is_first_offence(uint at, uint node, uint depth, uint target, uint member) {
+bool fanout_is_first_offence(uint at, uint node, uint depth, uint port, uint member) {
     if (atomicCompSwap(fanout_words[at + FANOUT_OFFENCE_NODE], 0u, node + 1u) != 0u) {
         return false;
     }
     fanout_words[at + FANOUT_OFFENCE_DEPTH] = depth;
-    fanout_words[at + FANOUT_OFFENCE_TARGET] = target;
+    fanout_words[at + FANOUT_OFFENCE_PORT] = port;
     fanout_words[at + FANOUT_OFFENCE_MEMBER] = member;
     return true;
 }

@@ -9,6 +9,7 @@ const uint fanout_depth_shift = 16u;
 // What is fixed about a node.
 struct FanoutNode {
     uint index;
+    uint port;
     bool is_group;
     // The depth at which recursion is refused.
     uint last_depth;
@@ -83,7 +84,15 @@ uint fanout_input_tag(uint place) {
     return fanout_tag_column == fanout_none ? 0u : fanout_words[fanout_column(fanout_input, fanout_tag_column, place)];
 }
 
-// The depth of a record sent along `outlet`.
+// Adds a record to an outlet, and gives the index at which the caller stores it.
+uint fanout_enqueue(uint outlet, FanoutColumns columns, uint tag, uint groups) {
+    FanoutPlaces places = fanout_outlets[outlet].places;
+    uint place = fanout_place(places, fanout_reserve(outlet, fanout_pass));
+    fanout_write_columns(places, place, columns, tag, groups);
+    return places.records + place;
+}
+
+// The depth of a record that is sent now.
 uint fanout_depth_along(FanoutOutput along) {
     return along.stays ? fanout_launch.depth + uint(along.laps) : 0u;
 }
@@ -264,7 +273,7 @@ uint fanout_count_launch() {
     uint first = 0u;
     for (uint kind = FANOUT_OFFENCE_TOO_MANY; kind <= FANOUT_OFFENCE_TOO_DEEP; ++kind) {
         if ((fanout_launch.offences >> kind & 1u) != 0u &&
-            fanout_is_first_offence(fanout_offence(kind), node.index, fanout_launch.depth, fanout_none, fanout_launch.member)) {
+            fanout_is_first_offence(fanout_offence(kind), node.index, fanout_launch.depth, node.port, fanout_launch.member)) {
             first |= 1u << kind;
         }
     }

@@ -65,7 +65,7 @@ void settle_input(uint at) {
     if (left != 0u) {
         work_is_left = true;
 #ifdef REPORTS
-        fanout_add_count(fanout_reports + FANOUT_REPORT_UNFED, left);
+        fanout_add_count(fanout_queue_report(fanout_words[at + FANOUT_INPUT_KEEPER]) + FANOUT_QUEUE_UNFED, left);
 #endif
     }
 }

@@ -1,0 +1,220 @@
+//! The text that joins the scheduler's GLSL to the user's functions, for one kernel.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::code::NodeCode;
+use super::fusion::Fusion;
+use super::outline::Outline;
+use super::rewrite;
+use super::signature::Signature;
+use super::tallies::Tallies;
+use crate::shader::counters::INPUT_RECORDS;
+use crate::shader::graph::layout::{ControlLayout, NONE, UNEVEN_GRIDS};
+use crate::shader::graph::plan::{Consumer, ConsumerKind, Plan};
+use crate::shader::graph::{GraphDeclaration, Launch, Node};
+
+/// What the kernels of one plan have in common.
+pub(super) struct PlanContext<'a> {
+    pub graph: &'a GraphDeclaration,
+    pub outline: &'a Outline<'a>,
+    pub signatures: &'a [Signature<'a>],
+    pub code: &'a [NodeCode],
+    pub fusion: &'a Fusion<'a>,
+    pub plan: &'a Plan,
+    pub layout: ControlLayout,
+    pub set: u32,
+    pub binding: u32,
+}
+
+pub(super) struct Glue<'a> {
+    pub context: &'a PlanContext<'a>,
+    pub graph: &'a GraphDeclaration,
+    pub consumer: &'a Consumer,
+    /// The port of the consumer's queue.
+    pub port: usize,
+    pub tallies: Tallies,
+    index: usize,
+}
+
+impl<'a> Glue<'a> {
+    /// The whole text of a consumer's kernel.
+    pub fn kernel(context: &'a PlanContext<'a>, index: usize) -> String {
+        let consumer = &context.plan.consumers[index];
+        let glue = Self {
+            context,
+            graph: context.graph,
+            consumer,
+            port: context.plan.queues[consumer.queue].port,
+            tallies: Tallies::new(context.graph, context.code, &context.layout, consumer),
+            index,
+        };
+        let (mode, size) = glue.mode();
+        let text = [
+            glue.macros(),
+            glue.constants(),
+            glue.views(),
+            "#include <graph/node_kernel.glsl>\n".to_owned(),
+            glue.calls(),
+            glue.launches(),
+            glue.run(),
+            format!("#include <graph/{mode}.glsl>\n"),
+        ];
+        let functions = consumer.nodes().map(|node| context.signatures[node].item);
+        rewrite::assemble(context.outline, &format!("layout({size}) in;"), &text.concat(), functions)
+    }
+
+    pub fn root(&self) -> &'a Node {
+        &self.graph.nodes[self.consumer.roots[0]]
+    }
+
+    /// The file with the kernel's `main`, and its workgroup size.
+    fn mode(&self) -> (&'static str, String) {
+        let mode = match self.consumer.kind {
+            ConsumerKind::Thread => "thread",
+            ConsumerKind::Recursive { .. } => "recursive",
+            ConsumerKind::Broadcasting { .. } => "broadcasting",
+            ConsumerKind::Coalescing { .. } => "coalescing",
+        };
+        let size = match self.root().launch.size() {
+            Some([x, y, z]) => format!("local_size_x = {x}, local_size_y = {y}, local_size_z = {z}"),
+            None => format!("local_size_x_id = {}", crate::shader::graph::layout::FIRST_CONSTANT_ID),
+        };
+        (mode, size)
+    }
+
+    fn macros(&self) -> String {
+        let (root, root_code) = (self.root(), &self.context.code[self.consumer.roots[0]]);
+        let budgets = self.consumer.nodes().map(|node| self.graph.nodes[node].budgets.len()).fold(1, usize::max);
+        let mut macros = vec![
+            format!("FANOUT_RECORD {}", self.record_type(self.port)),
+            format!("FANOUT_RECORDS {}", records(self.port)),
+            format!("FANOUT_SUMS {}", self.tallies.sums.len()),
+            format!("FANOUT_TALLIES {}", self.tallies.sums.len() + self.tallies.peaks.len()),
+            format!("FANOUT_OUTLETS {}", self.consumer.outlets.len()),
+            format!("FANOUT_BUDGETS {budgets}"),
+            format!("FANOUT_NO_REQUESTS {}", array(vec![0; budgets])),
+        ];
+        let mut define = |is_set: bool, text: &str| macros.extend(is_set.then(|| text.to_owned()));
+        let is_group = root.launch != Launch::Thread;
+        define(is_group, "FANOUT_GROUP");
+        define(is_group && !root.budgets.is_empty(), "FANOUT_GROUP_SENDS");
+        define(root_code.asks_as_group, "FANOUT_GROUP_ASKS");
+        define(root_code.cooperates, "FANOUT_GROUP_COOPERATES");
+        define(root.launch.is_writable(), "FANOUT_WRITABLE");
+        match self.consumer.kind {
+            ConsumerKind::Thread => {}
+            ConsumerKind::Recursive { fan } => {
+                define(true, &format!("FANOUT_FAN {fan}u"));
+                define(self.graph.ports[self.port].array_length.is_some(), "FANOUT_STACK_HAS_MEMBERS");
+            }
+            ConsumerKind::Broadcasting { .. } => define(true, "fanout_record() fanout_input_records[fanout_record_index(0u)]"),
+            ConsumerKind::Coalescing { batch, gathers, .. } => {
+                define(true, "fanout_record(i) fanout_input_records[fanout_record_index(uint(i))]");
+                define(true, &format!("FANOUT_BATCH {batch}u"));
+                define(gathers, "FANOUT_GATHERS");
+            }
+        }
+        macros.iter().map(|text| format!("#define {text}\n")).collect()
+    }
+
+    fn constants(&self) -> String {
+        let PlanContext { plan, layout, .. } = self.context;
+        let queue = &plan.queues[self.consumer.queue];
+        let component = plan.component_of(self.consumer.queue);
+        let numbers = [
+            ("consumer_index", self.index as u32),
+            ("keeper", queue.keeper() as u32),
+            ("first_peer", component.consumers.start as u32),
+            ("end_peer", component.consumers.end as u32),
+            ("saved", layout.saved[self.index]),
+            ("hops", component.hops),
+            ("last_depth", self.graph.last_depth(self.port)),
+            ("groups_per_record", queue.groups_per_record.unwrap_or(UNEVEN_GRIDS)),
+            ("columns", queue.columns.count),
+            ("tag_column", queue.columns.tag.unwrap_or(NONE)),
+            ("groups_column", queue.columns.groups.unwrap_or(NONE)),
+            ("finished_column", queue.columns.finished.unwrap_or(NONE)),
+            ("tables", layout.tables),
+            ("reports", layout.reports),
+            ("offences", layout.offences),
+            ("offence_words", layout.offence_words),
+            ("shards", layout.shards),
+            ("shard_count", layout.shard_count),
+            ("shard_words", layout.shard_words),
+            ("records_tally", self.tallies.of_counter(self.consumer.roots[0], INPUT_RECORDS)),
+        ];
+        let numbers: String = numbers.iter().map(|(name, value)| format!("const uint fanout_{name} = {value}u;\n")).collect();
+        let keepers = self.consumer.outlets.iter().map(|outlet| plan.queues[outlet.queue].keeper() as u32);
+        // GLSL has no empty arrays.
+        let keepers = array(keepers.chain([NONE]));
+        let words = array(self.tallies.sums.iter().chain(&self.tallies.peaks).copied());
+        format!("{numbers}const uint fanout_outlet_queues[] = {keepers};\nconst uint fanout_tally_words[] = {words};\n")
+    }
+
+    /// The graph's one buffer, seen as words and as an array of each type that the kernel needs.
+    fn views(&self) -> String {
+        let PlanContext { set, binding, .. } = self.context;
+        let is_writable = self.root().launch.is_writable();
+        let view = |qualifier: &str, ty: &str, name: &str| {
+            format!("layout(std430, set = {set}, binding = {binding}) {qualifier} buffer {name}_block {{ {ty} {name}[]; }};\n")
+        };
+        let mut text = view("", "uint", "fanout_words");
+        text += &view(if is_writable { "coherent" } else { "readonly" }, self.record_type(self.port), "fanout_input_records");
+        let own_ports = self.consumer.nodes().map(|node| self.graph.nodes[node].port);
+        let receivers = self.targets().into_iter().flat_map(|port| self.graph.receivers(port));
+        for port in own_ports.chain(receivers).collect::<BTreeSet<_>>() {
+            text += &view("", self.record_type(port), &records(port));
+        }
+        for node in self.consumer.nodes() {
+            if let Some(constants) = &self.graph.nodes[node].constants {
+                text += &view("readonly", &constants.glsl, &format!("fanout_constants_{node}"));
+            }
+        }
+        text
+    }
+
+    /// The ports that the kernel's nodes have outputs to.
+    pub fn targets(&self) -> BTreeSet<usize> {
+        let outputs = self.consumer.nodes().flat_map(|node| self.graph.outputs_of(node));
+        outputs.map(|(_, output)| output.to).collect()
+    }
+
+    /// An empty record is passed around as a `uint` that nothing reads.
+    pub fn record_type(&self, port: usize) -> &'a str {
+        self.graph.ports[port].record.as_ref().map_or("uint", |record| &record.glsl)
+    }
+
+    /// A statement that runs `statement(node)` for the node of a port that has `fanout_index`, which
+    /// must be one of its members.
+    pub fn for_member(&self, port: usize, statement: impl Fn(usize) -> String) -> String {
+        let nodes = &self.graph.ports[port].nodes;
+        if let [node] = nodes[..] {
+            return statement(node) + "\n";
+        }
+        let (mut cases, mut ranges) = (String::new(), String::new());
+        for &node in nodes {
+            match &self.graph.nodes[node].members[..] {
+                [only] if only.len() == 1 => cases += &format!("case {}u: {{ {} }} break;\n", only.start, statement(node)),
+                members => ranges += &format!("if ({}) {{ {} }} else\n", is_among(members), statement(node)),
+            }
+        }
+        format!("switch (fanout_index) {{\n{cases}default: {ranges}{{}} break;\n}}\n")
+    }
+}
+
+/// The name of the array of a port's records.
+pub(super) fn records(port: usize) -> String {
+    format!("fanout_records_{port}")
+}
+
+/// An expression for whether `fanout_index` is in one of the ranges.
+pub(super) fn is_among(ranges: &[Range<u32>]) -> String {
+    let tests: Vec<_> = ranges.iter().map(|range| format!("fanout_index - {}u < {}u", range.start, range.len())).collect();
+    tests.join(" || ")
+}
+
+fn array(values: impl IntoIterator<Item = u32>) -> String {
+    let values: Vec<_> = values.into_iter().map(|value| format!("{value}u")).collect();
+    format!("uint[]({})", values.join(", "))
+}
