@@ -7,6 +7,11 @@ pub enum Error {
     /// The device, a resource, a command or a readback failed.
     #[error(transparent)]
     Gpu(#[from] crate::gpu::GpuError),
+
+    /// A work graph could not be made or run.
+    #[error(transparent)]
+    Graph(#[from] crate::graph::GraphError),
+
     /// GLSL could not be compiled.
     #[cfg(feature = "compile")]
     #[error(transparent)]

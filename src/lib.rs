@@ -21,6 +21,7 @@ mod error;
 pub use bytemuck;
 pub use error::{Error, Result};
 pub use gpu::{Buffer, Format, Gpu, Headless, Image, ImageDesc, Recorder};
+pub use graph::{Graph, Input};
 pub use histogram::{Histogram1d, Histogram2d};
 pub use kernel::{AppendBuffer, Kernel, Kernels};
 pub use shader::Shader;

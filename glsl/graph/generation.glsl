@@ -11,7 +11,7 @@
 //
 // The includer declares `fanout_words`, and `fanout_tables` and `fanout_reports`, which say where
 // those regions start.
-#include <fanout/constants.glsl>
+#include <graph/layout.glsl>
 #define FANOUT_COUNTER_WORDS fanout_words
 #include <fanout/counters.glsl>
 

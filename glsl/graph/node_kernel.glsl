@@ -1,18 +1,18 @@
 // What every kernel of a graph starts with. The glue has declared the kernel's constants before it.
-#include <fanout/constants.glsl>
+#include <graph/layout.glsl>
 
 // The workgroup size of a kernel of thread nodes.
-layout(constant_id = FANOUT_FIRST_CONSTANT_ID) const uint fanout_team_size = 64u;
-layout(constant_id = FANOUT_FIRST_CONSTANT_ID + 1) const bool fanout_statistics = true;
+layout(constant_id = FANOUT_TEAM_SIZE_ID) const uint fanout_team_size = 64u;
+layout(constant_id = FANOUT_STATISTICS_ID) const bool fanout_statistics = true;
 // Whether each workgroup takes one step, and how many of them can then run at once.
-layout(constant_id = FANOUT_FIRST_CONSTANT_ID + 2) const bool fanout_one_step = false;
-layout(constant_id = FANOUT_FIRST_CONSTANT_ID + 3) const uint fanout_resident_teams = 1u;
-layout(constant_id = FANOUT_FIRST_CONSTANT_ID + 4) const uint fanout_largest_step = FANOUT_LARGEST_STEP;
+layout(constant_id = FANOUT_ONE_STEP_ID) const bool fanout_one_step = false;
+layout(constant_id = FANOUT_RESIDENT_TEAMS_ID) const uint fanout_resident_teams = 1u;
+layout(constant_id = FANOUT_LARGEST_STEP_ID) const uint fanout_largest_step = FANOUT_LARGEST_STEP;
 #ifdef FANOUT_FAN
-layout(constant_id = FANOUT_FIRST_CONSTANT_ID + 5) const bool fanout_finishes_on_chip = false;
-layout(constant_id = FANOUT_FIRST_CONSTANT_ID + 6) const uint fanout_stack_size = 1u;
+layout(constant_id = FANOUT_FINISHES_ON_CHIP_ID) const bool fanout_finishes_on_chip = false;
+layout(constant_id = FANOUT_STACK_SIZE_ID) const uint fanout_stack_size = 1u;
 // The most levels that a record and its descendants run in one pass.
-layout(constant_id = FANOUT_FIRST_CONSTANT_ID + 7) const uint fanout_most_levels = 1u;
+layout(constant_id = FANOUT_MOST_LEVELS_ID) const uint fanout_most_levels = 1u;
 #else
 const bool fanout_finishes_on_chip = false;
 #endif

@@ -81,7 +81,7 @@ void fanout_record_pass(uint number, uint units_left) {
         uint report = fanout_queue_report(fanout_self.keeper);
         atomicMax(fanout_words[report + FANOUT_QUEUE_PEAK], fanout_work.begin + fanout_work.count + fanout_work.opposite);
         atomicMax(fanout_words[report + FANOUT_QUEUE_LARGEST], fanout_work.count);
-        atomicMax(fanout_words[report + FANOUT_QUEUE_BUSY_PASSES], number + 1u);
+        atomicMax(fanout_words[report + FANOUT_QUEUE_BUSY_PASSES], fanout_deal.teams == 0u ? 0u : number + 1u);
     }
 }
 

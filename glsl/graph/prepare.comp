@@ -4,6 +4,8 @@
 
 layout(local_size_x = 128) in;
 layout(std430) coherent buffer FanoutMemory { uint fanout_words[]; };
+// Three words for each consumer.
+layout(std430) writeonly buffer Arguments { uint arguments[]; };
 
 // The host's `PrepareConstants`.
 layout(push_constant) uniform Prepare {
@@ -135,9 +137,9 @@ void write_arguments(uint index, uint number, FanoutOutcome before, uvec2 units)
     // The first workgroup runs even with no work, to hand the generation on.
     uint groups = max(paced(state, fanout_ceiling(window, fanout_table(index, FANOUT_TABLE_STEP))), 1u);
     uint rows = fanout_ceiling(groups, widest_grid);
-    fanout_words[state + FANOUT_STATE_ARGUMENTS] = fanout_ceiling(groups, rows);
-    fanout_words[state + FANOUT_STATE_ARGUMENTS + 1u] = rows;
-    fanout_words[state + FANOUT_STATE_ARGUMENTS + 2u] = 1u;
+    arguments[3u * index] = fanout_ceiling(groups, rows);
+    arguments[3u * index + 1u] = rows;
+    arguments[3u * index + 2u] = 1u;
     fanout_words[state + FANOUT_STATE_PASS] = pass;
 }
 

@@ -13,7 +13,7 @@ use super::text::{directive, is_word_character, map_lines, split_word};
 pub(super) const KERNEL: &str = "kernel";
 
 /// The words after `#pragma` that are ours.
-const KEYWORDS: &[&str] = &[KERNEL, "node", "output"];
+const KEYWORDS: &[&str] = &[KERNEL, "node", "output", "gauge"];
 
 /// Followed by an index into the list of [`Unexpanded`] parts.
 pub(super) const START_MARKER: &str = "fanout_pragma_start_";

@@ -1,5 +1,6 @@
 //! A work graph on a device: making it, and giving it resources and constants.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
@@ -18,7 +19,8 @@ use super::{GraphError, GraphOptions, Input, MemoryNeeds, Timing};
 use crate::Result;
 use crate::gpu::{Buffer, Capabilities, Gpu};
 use crate::kernel::{Handle, Kernel, Kernels, Key, Value};
-use crate::shader::Shader;
+use crate::shader::graph::{Element, Node};
+use crate::shader::{DescriptorCount, Shader};
 use crate::stats::Layout;
 
 /// A work graph, ready to run on one device. It runs one job or one frame's work at a time.
@@ -66,19 +68,47 @@ impl Graph {
         Self::assemble(gpu, Kernels::new(gpu, shader)?, options)
     }
 
+    /// Another graph of the same shader, with its own memory, so that both can have work at once. It
+    /// shares the pipelines, and starts with the resources and constants that this one has now.
+    ///
+    /// # Errors
+    ///
+    /// As for [`with_options`](Self::with_options).
+    pub fn instance(&self, options: GraphOptions) -> Result<Self> {
+        Ok(Self::assemble(&self.gpu, self.kernels.clone(), options)?.with_constants_of(self))
+    }
+
     fn assemble(gpu: &Gpu, kernels: Kernels, options: GraphOptions) -> Result<Self> {
         let fitted = Fitted::new(gpu.capabilities(), kernels.shader(), options.timing)?;
         let growth = Growth::new(&fitted, options.memory)?;
-        let constants = Arc::new(vec![0; (fitted.layout.reports - constants_start(&fitted)) as usize]);
-        // Resources outside the graph's own set may be the host's, whose layout is not known yet.
-        let sets = kernels.shader().entries().iter().flat_map(|entry| &entry.interface().bindings).map(|binding| binding.set);
-        let has_one_set = sets.clone().min() == sets.max();
+        let constants = Arc::new(vec![
+            0;
+            (fitted.layout.reports - constants_start(&fitted))
+                as usize
+        ]);
+        // Further sets and arrays of descriptors may be the host's, whose layout is not known yet.
+        let mut bindings = kernels
+            .shader()
+            .entries()
+            .iter()
+            .flat_map(|entry| &entry.interface().bindings);
+        let is_plain =
+            bindings.all(|binding| binding.set == 0 && binding.count == DescriptorCount::One);
         Ok(Self {
             gpu: gpu.clone(),
-            found: has_one_set.then(|| find_kernels(&kernels, &fitted, options.statistics)).transpose()?.map(Arc::from),
+            found: is_plain
+                .then(|| find_kernels(&kernels, &fitted, options.statistics))
+                .transpose()?
+                .map(Arc::from),
             kernels,
-            services: Services::new(gpu)?,
-            storage: Storage::new(gpu, &fitted, growth.starting_capacities(&fitted), growth.fixed_bytes(), constants.clone())?,
+            services: Services::new(gpu, fitted.plan.consumers.len())?,
+            storage: Storage::new(
+                gpu,
+                &fitted,
+                growth.starting_capacities(&fitted),
+                growth.fixed_bytes(),
+                constants.clone(),
+            )?,
             growth,
             reports: Reports::new(gpu, &fitted, options.reports_in_flight)?,
             constants,
@@ -111,7 +141,10 @@ impl Graph {
     /// An input does not suit its entry node.
     pub fn memory_for_one_submission(&self, inputs: &[Input<'_>]) -> Result<Option<u64>> {
         let fitted = &self.fitted;
-        let forecast = Forecast::new(fitted, records_by_queue(fitted, &Feed::all(fitted, inputs)?));
+        let forecast = Forecast::new(
+            fitted,
+            records_by_queue(fitted, &Feed::all(fitted, inputs)?),
+        );
         let has_passes = self.schedule(&forecast, &Effort::full(fitted)).is_whole;
         let bytes = forecast.certain.map(|certain| fitted.bytes(&certain));
         Ok(bytes.filter(|&bytes| has_passes && bytes <= fitted.binding_bytes))
@@ -142,7 +175,11 @@ impl Graph {
     /// # Errors
     ///
     /// The graph has no such name, or the value does not suit it.
-    pub fn set<'k, 'v>(&mut self, name: impl Into<Key<'k>>, value: impl Into<Value<'v>>) -> Result<()> {
+    pub fn set<'k, 'v>(
+        &mut self,
+        name: impl Into<Key<'k>>,
+        value: impl Into<Value<'v>>,
+    ) -> Result<()> {
         self.kernels.set(name, value)
     }
 
@@ -155,8 +192,7 @@ impl Graph {
         self.kernels.handle(name)
     }
 
-    /// Has the nodes take a descriptor set from the host. The graph's own binding is in set 0, unless
-    /// `#pragma graph set(n)` names another.
+    /// Has the nodes take a descriptor set from the host.
     ///
     /// # Errors
     ///
@@ -165,7 +201,12 @@ impl Graph {
     /// # Safety
     ///
     /// As for [`Kernels::set_host_set`].
-    pub unsafe fn set_host_set(&mut self, set: u32, layout: vk::DescriptorSetLayout, descriptors: vk::DescriptorSet) -> Result<()> {
+    pub unsafe fn set_host_set(
+        &mut self,
+        set: u32,
+        layout: vk::DescriptorSetLayout,
+        descriptors: vk::DescriptorSet,
+    ) -> Result<()> {
         // SAFETY: the caller promises what this call needs.
         unsafe { self.kernels.set_host_set(set, layout, descriptors) }
     }
@@ -176,22 +217,52 @@ impl Graph {
     /// # Errors
     ///
     /// No such node or member takes constants, or they have another size.
-    pub fn set_constants<T: NoUninit>(&mut self, name: &str, member: u32, constants: &T) -> Result<()> {
+    pub fn set_constants<T: NoUninit>(
+        &mut self,
+        name: &str,
+        member: u32,
+        constants: &T,
+    ) -> Result<()> {
         let graph = &self.fitted.graph;
-        let takers = || graph.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node, node.constants.as_ref()?)));
-        let mut named = takers().filter(|(_, node, _)| node.name == name || graph.ports[node.port].name == name).peekable();
+        let takers = || {
+            graph
+                .nodes
+                .iter()
+                .enumerate()
+                .filter_map(|(index, node)| Some((index, node, node.constants.as_ref()?)))
+        };
+        let mut named = takers()
+            .filter(|(_, node, _)| node.name == name || graph.ports[node.port].name == name)
+            .peekable();
         if named.peek().is_none() {
             let nodes = takers().map(|(_, node, _)| node.name.clone()).collect();
-            return Err(GraphError::NoConstants { name: name.to_owned(), nodes }.into());
+            return Err(GraphError::NoConstants {
+                name: name.to_owned(),
+                nodes,
+            }
+            .into());
         }
-        let missing = || GraphError::MissingMember { name: name.to_owned(), member, what: "constants" };
-        let (index, node, element) = named.find(|(_, node, _)| node.has_member(member)).ok_or_else(missing)?;
+        let missing = || GraphError::MissingMember {
+            name: name.to_owned(),
+            member,
+            what: "constants",
+        };
+        let (index, node, element) = named
+            .find(|(_, node, _)| node.has_member(member))
+            .ok_or_else(missing)?;
         if size_of::<T>() != element.stride as usize {
             let glsl = format!("`{}`", element.glsl);
-            return Err(GraphError::WrongSize { name: name.to_owned(), glsl, expected: element.stride, given: size_of::<T>() }.into());
+            return Err(GraphError::WrongSize {
+                name: name.to_owned(),
+                glsl,
+                expected: element.stride,
+                given: size_of::<T>(),
+            }
+            .into());
         }
-        let first = self.fitted.layout.constants[index] - constants_start(&self.fitted) + (member - node.member_span().start) * element.words();
-        let words = &mut Arc::make_mut(&mut self.constants)[first as usize..][..element.words() as usize];
+        let first = constant_words(&self.fitted, index).start
+            + ((member - node.member_span().start) * element.words()) as usize;
+        let words = &mut Arc::make_mut(&mut self.constants)[first..][..element.words() as usize];
         bytemuck::cast_slice_mut(words).copy_from_slice(bytemuck::bytes_of(constants));
         Ok(())
     }
@@ -205,26 +276,50 @@ impl Graph {
     /// graph then stays.
     pub fn replace(&mut self, shader: &Shader) -> Result<()> {
         self.require_no_job()?;
-        let mut next = Self::assemble(&self.gpu, self.kernels.carried_to(shader)?, self.options.clone())?;
+        let mut next = Self::assemble(
+            &self.gpu,
+            self.kernels.carried_to(shader)?,
+            self.options.clone(),
+        )?;
         next.services.left_over = self.services.left_over.clone();
-        let words_of = |graph: &Self, node: usize| {
-            let (declared, start) = (&graph.fitted.graph.nodes[node], graph.fitted.layout.constants[node] - constants_start(&graph.fitted));
-            start as usize..start as usize + declared.member_span().len() * declared.constants.as_ref().map_or(0, |element| element.words() as usize)
-        };
-        for (old_index, old) in self.fitted.graph.nodes.iter().enumerate() {
-            let is_same = |new: &crate::shader::graph::Node| (&new.name, &new.constants, new.member_span()) == (&old.name, &old.constants, old.member_span());
-            if let Some(new_index) = next.fitted.graph.nodes.iter().position(is_same) {
-                let target = words_of(&next, new_index);
-                Arc::make_mut(&mut next.constants)[target].copy_from_slice(&self.constants[words_of(self, old_index)]);
-            }
-        }
-        *self = next;
+        *self = next.with_constants_of(self);
         Ok(())
     }
+
+    /// Copies the constants of each node that both graphs declare alike.
+    fn with_constants_of(mut self, other: &Self) -> Self {
+        for (theirs, node) in other.fitted.graph.nodes.iter().enumerate() {
+            let is_alike = |own: &Node| {
+                (&own.name, &own.constants, own.member_span())
+                    == (&node.name, &node.constants, node.member_span())
+            };
+            if let Some(own) = self.fitted.graph.nodes.iter().position(is_alike) {
+                let words = &other.constants[constant_words(&other.fitted, theirs)];
+                Arc::make_mut(&mut self.constants)[constant_words(&self.fitted, own)]
+                    .copy_from_slice(words);
+            }
+        }
+        self
+    }
+}
+
+/// Where the constants of all of a node's members lie among those of all nodes.
+fn constant_words(fitted: &Fitted, index: usize) -> Range<usize> {
+    let node = &fitted.graph.nodes[index];
+    let start = (fitted.layout.constants[index] - constants_start(fitted)) as usize;
+    start
+        ..start
+            + node.member_span().len() * node.constants.as_ref().map_or(0, Element::words) as usize
 }
 
 impl std::fmt::Debug for Graph {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "Graph({})", self.fitted.name)
+    }
+}
+
+impl crate::histogram::BindByName for Graph {
+    fn bind_words(&mut self, name: &str, words: &Buffer<u32>) -> Result<()> {
+        self.set(name, words)
     }
 }

@@ -20,7 +20,12 @@ pub(super) struct Forecast {
 impl Forecast {
     pub fn new(fitted: &Fitted, inputs: Vec<u64>) -> Self {
         let worst = worst_cases(fitted, &inputs);
-        Self { certain: fitted.certain(&worst), likely: fitted.wish_for_input(&inputs, &worst), worst, inputs }
+        Self {
+            certain: fitted.certain(&worst),
+            likely: fitted.wish_for_input(&inputs, &worst),
+            worst,
+            inputs,
+        }
     }
 }
 
@@ -37,12 +42,22 @@ pub(super) struct Growth {
 
 impl Growth {
     pub fn new(fitted: &Fitted, memory: Memory) -> Result<Self, GraphError> {
-        Ok(Self { memory, budget: fitted.budget(memory)?, minimum: fitted.minimum(), wish: fitted.starting_wish(memory), forecast: None })
+        Ok(Self {
+            memory,
+            budget: fitted.budget(memory)?,
+            minimum: fitted.minimum(),
+            wish: fitted.starting_wish(memory),
+            forecast: None,
+        })
     }
 
     /// The size of the buffer if that does not follow from the queues, or else 0.
     pub fn fixed_bytes(&self) -> u64 {
-        if matches!(self.memory, Memory::UpTo(_)) { 0 } else { self.budget }
+        if matches!(self.memory, Memory::UpTo(_)) {
+            0
+        } else {
+            self.budget
+        }
     }
 
     pub fn starting_capacities(&self, fitted: &Fitted) -> Capacities {
@@ -50,8 +65,13 @@ impl Growth {
     }
 
     pub fn forecast(&mut self, fitted: &Fitted, inputs: Vec<u64>) -> Arc<Forecast> {
-        let known = self.forecast.take().filter(|forecast| forecast.inputs == inputs);
-        self.forecast.insert(known.unwrap_or_else(|| Arc::new(Forecast::new(fitted, inputs)))).clone()
+        let known = self
+            .forecast
+            .take()
+            .filter(|forecast| forecast.inputs == inputs);
+        self.forecast
+            .insert(known.unwrap_or_else(|| Arc::new(Forecast::new(fitted, inputs))))
+            .clone()
     }
 
     /// Raises the wish for each queue that wants more, by half at least, so that growth is rare.
@@ -64,22 +84,39 @@ impl Growth {
     }
 
     /// The sizes for the next run, if they differ from `current`.
-    pub fn before_run(&mut self, fitted: &Fitted, forecast: &Forecast, current: &[u64], must_finish: bool) -> Option<Capacities> {
+    pub fn before_run(
+        &mut self,
+        fitted: &Fitted,
+        forecast: &Forecast,
+        current: &[u64],
+        must_finish: bool,
+    ) -> Option<Capacities> {
         self.ask_for(&forecast.likely);
         // Certainty is taken where the memory is there anyway, or is little beside what the work is likely to need.
         let affordable = match self.memory {
-            Memory::UpTo(_) => (4 * fitted.bytes(&forecast.likely)).max(fitted.bytes(current)).max(STARTING_BYTES).min(self.budget),
+            Memory::UpTo(_) => (4 * fitted.bytes(&forecast.likely))
+                .max(fitted.bytes(current))
+                .max(STARTING_BYTES)
+                .min(self.budget),
             _ => self.budget,
         };
-        let certain = forecast.certain.as_ref().filter(|certain| must_finish && fitted.bytes(certain) <= affordable);
+        let certain = forecast
+            .certain
+            .as_ref()
+            .filter(|certain| must_finish && fitted.bytes(certain) <= affordable);
         let floor = certain.unwrap_or(&self.minimum);
         if covers(current, floor) && covers(current, &self.wish) {
             return None;
         }
         // Queues that have not asked for anything give way to a small certain size.
         let wish_bytes = fitted.bytes(&self.wish);
-        let budget = if covers(current, &self.wish) || wish_bytes <= STARTING_BYTES { affordable.max(wish_bytes) } else { self.budget };
-        Some(fitted.within(floor, &self.wish, budget.min(self.budget))).filter(|next| next != current)
+        let budget = if covers(current, &self.wish) || wish_bytes <= STARTING_BYTES {
+            affordable.max(wish_bytes)
+        } else {
+            self.budget
+        };
+        Some(fitted.within(floor, &self.wish, budget.min(self.budget)))
+            .filter(|next| next != current)
     }
 
     /// Whether the queues have about all the memory that they may have.
@@ -89,9 +126,20 @@ impl Growth {
 
     /// Larger sizes for queues that hold a job's records: each as it is, or at least twice that.
     pub fn during_job(&self, fitted: &Fitted, current: &[u64]) -> Option<Capacities> {
-        let doubled = current.iter().zip(&self.wish).map(|(&has, &wish)| if wish > has { wish.max(2 * has) } else { has });
-        let affordable = fitted.within(current, &larger_of(current, &doubled.collect::<Vec<_>>()), self.budget);
-        let next: Capacities = current.iter().zip(affordable).map(|(&has, next)| if next >= 2 * has { next } else { has }).collect();
+        let doubled = current
+            .iter()
+            .zip(&self.wish)
+            .map(|(&has, &wish)| if wish > has { wish.max(2 * has) } else { has });
+        let affordable = fitted.within(
+            current,
+            &larger_of(current, &doubled.collect::<Vec<_>>()),
+            self.budget,
+        );
+        let next: Capacities = current
+            .iter()
+            .zip(affordable)
+            .map(|(&has, next)| if next >= 2 * has { next } else { has })
+            .collect();
         (self.fixed_bytes() == 0 && next != current).then_some(next)
     }
 }

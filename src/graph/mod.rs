@@ -3,7 +3,10 @@
 #![doc = include_str!("../../docs/graphs.md")]
 
 mod error;
-#[allow(clippy::module_inception, reason = "the module is named for its one type")]
+#[allow(
+    clippy::module_inception,
+    reason = "the module is named for its one type"
+)]
 mod graph;
 mod growth;
 mod input;

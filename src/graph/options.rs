@@ -48,7 +48,13 @@ pub struct GraphOptions {
 
 impl Default for GraphOptions {
     fn default() -> Self {
-        Self { memory: Memory::default(), max_passes: 16_000, statistics: true, timing: Timing::Off, reports_in_flight: 8 }
+        Self {
+            memory: Memory::default(),
+            max_passes: 16_000,
+            statistics: true,
+            timing: Timing::Off,
+            reports_in_flight: 8,
+        }
     }
 }
 

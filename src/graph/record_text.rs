@@ -15,22 +15,60 @@ pub(super) fn show(ty: &Type, bytes: &[u8]) -> String {
     };
     match ty {
         Type::Scalar(scalar) => number(*scalar, bytes),
-        Type::Vector { scalar, length } => format!("({})", list(*length, &|index| number(*scalar, from(index * scalar.bytes)))),
-        Type::Matrix { scalar, columns, rows, stride, .. } => {
-            let column = Type::Vector { scalar: *scalar, length: *rows };
-            format!("({})", list(*columns, &|index| show(&column, from(index * stride))))
+        Type::Vector { scalar, length } => format!(
+            "({})",
+            list(*length, &|index| number(
+                *scalar,
+                from(index * scalar.bytes)
+            ))
+        ),
+        Type::Matrix {
+            scalar,
+            columns,
+            rows,
+            stride,
+            ..
+        } => {
+            let column = Type::Vector {
+                scalar: *scalar,
+                length: *rows,
+            };
+            format!(
+                "({})",
+                list(*columns, &|index| show(&column, from(index * stride)))
+            )
         }
-        Type::Array { element, length, stride } => format!("[{}]", list(length.unwrap_or(0), &|index| show(element, from(index * stride)))),
+        Type::Array {
+            element,
+            length,
+            stride,
+        } => format!(
+            "[{}]",
+            list(length.unwrap_or(0), &|index| show(
+                element,
+                from(index * stride)
+            ))
+        ),
         Type::Struct(layout) => {
-            let fields = layout.members.iter().map(|member| format!("{}: {}", member.name, show(&member.ty, from(member.offset))));
-            format!("{} {{ {} }}", layout.name, fields.collect::<Vec<_>>().join(", "))
+            let fields = layout.members.iter().map(|member| {
+                format!("{}: {}", member.name, show(&member.ty, from(member.offset)))
+            });
+            format!(
+                "{} {{ {} }}",
+                layout.name,
+                fields.collect::<Vec<_>>().join(", ")
+            )
         }
         Type::Reference { .. } => format!("{:#x}", bits(8, bytes)),
     }
 }
 
 fn bits(size: u32, bytes: &[u8]) -> u64 {
-    bytes.iter().take(size as usize).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .take(size as usize)
+        .rev()
+        .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
 fn number(scalar: Scalar, bytes: &[u8]) -> String {

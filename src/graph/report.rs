@@ -71,7 +71,11 @@ pub struct QueueReport {
 
 /// Which limit an [`Offender`] broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 #[non_exhaustive]
 pub enum Offence {
     /// A launch asked for more outputs than its maximum. The record is that launch's input.
@@ -103,13 +107,24 @@ pub struct Offender {
 
 impl fmt::Display for Offender {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { node, depth, addressee, record, .. } = self;
+        let Self {
+            node,
+            depth,
+            addressee,
+            record,
+            ..
+        } = self;
         write!(formatter, "{node}, at depth {depth}, ")?;
         match self.offence {
             Offence::TooManyOutputs => write!(formatter, "asked for too many outputs for {record}"),
             Offence::TooDeep => write!(formatter, "asked to recurse once more for {record}"),
-            Offence::MissingMember => write!(formatter, "sent {record} to {addressee}, which does not exist"),
-            Offence::GridTooLarge => write!(formatter, "gave {addressee} too large a grid in {record}"),
+            Offence::MissingMember => write!(
+                formatter,
+                "sent {record} to {addressee}, which does not exist"
+            ),
+            Offence::GridTooLarge => {
+                write!(formatter, "gave {addressee} too large a grid in {record}")
+            }
         }
     }
 }
@@ -133,7 +148,13 @@ impl Report {
     /// Adds a later report of the same graph, whose left-over work replaces this one's if it `continues` it.
     pub(super) fn absorb(&mut self, later: Self, continues: bool) -> Result<()> {
         self.statistics.accumulate(&later.statistics)?;
-        let left = |earlier: u64, later: u64| if continues { later } else { earlier.saturating_add(later) };
+        let left = |earlier: u64, later: u64| {
+            if continues {
+                later
+            } else {
+                earlier.saturating_add(later)
+            }
+        };
         for (output, later) in self.outputs.iter_mut().zip(later.outputs) {
             output.records = output.records.saturating_add(later.records);
         }
@@ -144,20 +165,39 @@ impl Report {
             queue.waits += later.waits;
         }
         for offender in later.offenders {
-            if self.offenders.iter().all(|earlier| earlier.offence != offender.offence) {
+            if self
+                .offenders
+                .iter()
+                .all(|earlier| earlier.offence != offender.offence)
+            {
                 self.offenders.push(offender);
             }
         }
-        let dropped = std::mem::take(&mut self.findings).into_iter().chain(later.findings);
+        let dropped = std::mem::take(&mut self.findings)
+            .into_iter()
+            .chain(later.findings);
         self.findings = self.statistics.findings();
-        for finding in dropped.filter(|finding| finding.kind == crate::stats::FindingKind::WorkLeftOver) {
-            if self.findings.iter().all(|other| (other.kind, other.index) != (finding.kind, finding.index)) {
+        for finding in
+            dropped.filter(|finding| finding.kind == crate::stats::FindingKind::WorkLeftOver)
+        {
+            if self
+                .findings
+                .iter()
+                .all(|other| (other.kind, other.index) != (finding.kind, finding.index))
+            {
                 self.findings.push(finding);
             }
         }
-        let elapsed = self.times.last().map_or(Duration::ZERO, |time| time.start + time.duration);
+        let elapsed = self
+            .times
+            .last()
+            .map_or(Duration::ZERO, |time| time.start + time.duration);
         if continues {
-            self.times.extend(later.times.into_iter().map(|time| PassTime { start: time.start + elapsed, ..time }));
+            self.times
+                .extend(later.times.into_iter().map(|time| PassTime {
+                    start: time.start + elapsed,
+                    ..time
+                }));
         } else {
             self.times = later.times;
         }

@@ -51,7 +51,11 @@ pub(super) struct Reports {
 impl Reports {
     pub fn new(gpu: &Gpu, fitted: &Fitted, slots: usize) -> Result<Self> {
         Ok(Self {
-            ring: ReadbackRing::new(gpu, (fitted.layout.end - fitted.layout.reports) as usize, slots)?,
+            ring: ReadbackRing::new(
+                gpu,
+                (fitted.layout.end - fitted.layout.reports) as usize,
+                slots,
+            )?,
             layout: statistics_layout(fitted)?,
             calls: std::iter::repeat_with(|| None).take(slots).collect(),
             unread: VecDeque::new(),
@@ -71,10 +75,18 @@ impl Reports {
         }) else {
             return Ok(None);
         };
-        let readout = Readout { fitted, words: &readback.data, capacities: &call.capacities };
+        let readout = Readout {
+            fitted,
+            words: &readback.data,
+            capacities: &call.capacities,
+        };
         let (outputs, queues, wish) = (readout.outputs(), readout.queues(), readout.wish());
         let statistics = readout.statistics(&self.layout, &outputs)?;
-        let dropped = if call.is_job { Vec::new() } else { readout.dropped(&queues) };
+        let dropped = if call.is_job {
+            Vec::new()
+        } else {
+            readout.dropped(&queues)
+        };
         let waits = queues.iter().map(|queue| queue.waits).sum();
         let report = Report {
             frame: readback.frame,
@@ -88,16 +100,32 @@ impl Reports {
             queues,
             passes: call.passes.into(),
             memory: call.memory,
-            advised_memory: wish.as_ref().filter(|_| waits > 0 || !readout.is_finished()).map(|wish| fitted.bytes(wish)),
-            times: call.timeline.as_ref().map_or(Ok(Vec::new()), |timeline| times(fitted, timeline))?,
+            advised_memory: wish
+                .as_ref()
+                .filter(|_| waits > 0 || !readout.is_finished())
+                .map(|wish| fitted.bytes(wish)),
+            times: call
+                .timeline
+                .as_ref()
+                .map_or(Ok(Vec::new()), |timeline| times(fitted, timeline))?,
         };
 
         let (serial, loops_were_cut) = (readout.serial(), readout.loops_were_cut());
         if loops_were_cut {
             log::error!("{}", loops_cut(fitted));
         }
-        let lesson = Lesson { serial, is_job: call.is_job, is_finished: report.finished, busy_passes: readout.busy_passes(), wish };
-        self.unread.push_back(Unread { serial, report, loops_were_cut });
+        let lesson = Lesson {
+            serial,
+            is_job: call.is_job,
+            is_finished: report.finished,
+            busy_passes: readout.busy_passes(),
+            wish,
+        };
+        self.unread.push_back(Unread {
+            serial,
+            report,
+            loops_were_cut,
+        });
         if let (true, Some(second)) = (self.unread.len() > MOST_UNREAD, self.unread.get(1)) {
             let continues = second.serial == self.unread[0].serial;
             if let Some(second) = self.unread.remove(1) {
@@ -112,7 +140,10 @@ impl Reports {
 
     /// The oldest unread report, of any run or of run `serial`.
     pub fn take(&mut self, fitted: &Fitted, serial: Option<u32>) -> Result<Option<Report>> {
-        let position = self.unread.iter().position(|unread| serial.is_none_or(|serial| unread.serial == serial));
+        let position = self
+            .unread
+            .iter()
+            .position(|unread| serial.is_none_or(|serial| unread.serial == serial));
         match position.and_then(|position| self.unread.remove(position)) {
             Some(unread) if unread.loops_were_cut => Err(loops_cut(fitted).into()),
             unread => Ok(unread.map(|unread| unread.report)),
@@ -121,5 +152,7 @@ impl Reports {
 }
 
 fn loops_cut(fitted: &Fitted) -> GraphError {
-    GraphError::LoopsCut { graph: fitted.name.clone() }
+    GraphError::LoopsCut {
+        graph: fitted.name.clone(),
+    }
 }

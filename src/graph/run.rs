@@ -74,7 +74,10 @@ impl Graph {
                 return Ok(total);
             }
             // Only here is a frame sure to be submitted, which moving a job's records needs.
-            if let Some(capacities) = self.growth.during_job(&self.fitted, &self.storage.capacities) {
+            if let Some(capacities) = self
+                .growth
+                .during_job(&self.fitted, &self.storage.capacities)
+            {
                 let mut storage = self.storage.clone();
                 gpu.run(|recorder| storage.grow_with_records(recorder, &self.fitted, capacities))?;
                 self.storage = storage;
@@ -91,7 +94,9 @@ impl Graph {
     /// There is a job, a resource is not set, or an input does not suit its node. Nothing is then recorded.
     pub fn record_frame(&mut self, recorder: &mut Recorder, inputs: &[Input<'_>]) -> Result<()> {
         let (feeds, forecast, found) = self.begin(inputs)?;
-        let resized = self.growth.before_run(&self.fitted, &forecast, &self.storage.capacities, true);
+        let resized =
+            self.growth
+                .before_run(&self.fitted, &forecast, &self.storage.capacities, true);
         let mut effort = self.frame_effort.clone();
         // An input that is larger than its queue goes in a part at a time.
         let capacities = resized.as_ref().unwrap_or(&self.storage.capacities);
@@ -99,7 +104,14 @@ impl Graph {
             let parts = records.div_ceil(self.fitted.input_room(queue, capacities[queue]));
             effort.sweeps = effort.sweeps.max(parts.try_into().unwrap_or(u32::MAX));
         }
-        let work = Work { serial: self.next_serial(), kernels: &self.kernels, feeds: &feeds, forecast: &forecast, effort: &effort, is_job: false };
+        let work = Work {
+            serial: self.next_serial(),
+            kernels: &self.kernels,
+            feeds: &feeds,
+            forecast: &forecast,
+            effort: &effort,
+            is_job: false,
+        };
         let recorded = self.record(recorder, &found, &work, Some(resized))?;
         self.serial = work.serial;
         self.commit(recorded);
@@ -117,12 +129,17 @@ impl Graph {
         let job = Job {
             serial: self.next_serial(),
             kernels: self.kernels.clone(),
-            feeds: feeds.into_iter().map(|feed| feed.kept(&self.gpu)).collect::<Result<_>>()?,
+            feeds: feeds
+                .into_iter()
+                .map(|feed| feed.kept(&self.gpu))
+                .collect::<Result<_>>()?,
             effort: Effort::likely(&self.fitted, &self.job_passes),
             busy_passes: vec![0; self.job_passes.len()],
             forecast,
         };
-        let resized = self.growth.before_run(&self.fitted, &job.forecast, &self.storage.capacities, false);
+        let resized =
+            self.growth
+                .before_run(&self.fitted, &job.forecast, &self.storage.capacities, false);
         let recorded = self.record(recorder, &found, &job.work(), Some(resized))?;
         self.serial = job.serial;
         self.job = Some(job);
@@ -172,13 +189,21 @@ impl Graph {
     pub(super) fn require_no_job(&mut self) -> Result<()> {
         self.receive_reports()?;
         match self.job {
-            Some(_) => Err(GraphError::JobInProgress { graph: self.fitted.name.clone() }.into()),
+            Some(_) => Err(GraphError::JobInProgress {
+                graph: self.fitted.name.clone(),
+            }
+            .into()),
             None => Ok(()),
         }
     }
 
     pub(super) fn schedule(&self, forecast: &Forecast, effort: &Effort) -> Schedule {
-        Schedule::new(&self.fitted, &forecast.worst, effort, self.options.max_passes)
+        Schedule::new(
+            &self.fitted,
+            &forecast.worst,
+            effort,
+            self.options.max_passes,
+        )
     }
 
     /// A new buffer holds 0, which no run may have.
@@ -187,34 +212,58 @@ impl Graph {
     }
 
     /// Checks that a new run can start.
-    fn begin<'a>(&mut self, inputs: &[Input<'a>]) -> Result<(Vec<Feed<'a>>, Arc<Forecast>, Arc<[Kernel]>)> {
+    fn begin<'a>(
+        &mut self,
+        inputs: &[Input<'a>],
+    ) -> Result<(Vec<Feed<'a>>, Arc<Forecast>, Arc<[Kernel]>)> {
         self.require_no_job()?;
         let feeds = Feed::all(&self.fitted, inputs)?;
-        let forecast = self.growth.forecast(&self.fitted, records_by_queue(&self.fitted, &feeds));
+        let forecast = self
+            .growth
+            .forecast(&self.fitted, records_by_queue(&self.fitted, &feeds));
         let found = match &self.found {
             Some(found) => found.clone(),
-            None => self.found.insert(find_kernels(&self.kernels, &self.fitted, self.options.statistics)?.into()).clone(),
+            None => self
+                .found
+                .insert(find_kernels(&self.kernels, &self.fitted, self.options.statistics)?.into())
+                .clone(),
         };
         Ok((feeds, forecast, found))
     }
 
     /// `start` is given for a run's first call, with the queues' new sizes if they change.
-    fn record(&self, recorder: &mut Recorder, found: &[Kernel], work: &Work<'_>, start: Option<Option<Vec<u64>>>) -> Result<Recorded> {
+    fn record(
+        &self,
+        recorder: &mut Recorder,
+        found: &[Kernel],
+        work: &Work<'_>,
+        start: Option<Option<Vec<u64>>>,
+    ) -> Result<Recorded> {
         let fitted = &*self.fitted;
         let (mut storage, mut cleanup) = (self.storage.clone(), self.cleanup.clone());
         let schedule = self.schedule(work.forecast, work.effort);
         let report = recorder.labelled(&fitted.name, |recorder| {
             if let Some(resized) = start {
                 storage.use_constants(&self.constants);
-                resized.map_or(Ok(()), |capacities| storage.resize(recorder, fitted, capacities))?;
+                resized.map_or(Ok(()), |capacities| {
+                    storage.resize(recorder, fitted, capacities)
+                })?;
             }
             storage.upload(recorder, fitted)?;
-            let run = Run { fitted, memory: &storage.buffer, serial: work.serial, statistics: self.options.statistics };
+            let run = Run {
+                fitted,
+                memory: &storage.buffer,
+                serial: work.serial,
+                statistics: self.options.statistics,
+            };
             if cleanup.take(recorder)? {
-                self.services.settle(recorder, Run { serial: 0, ..run }, 0, true, None)?;
+                self.services
+                    .settle(recorder, Run { serial: 0, ..run }, 0, true, None)?;
             }
             let slot = self.reports.ring.claim(recorder)?;
-            let is_timed = self.options.timing != Timing::Off && self.gpu.capabilities().timestamps && slot.is_some();
+            let is_timed = self.options.timing != Timing::Off
+                && self.gpu.capabilities().timestamps
+                && slot.is_some();
             let sweeps = Sweeps {
                 run,
                 services: &self.services,
@@ -226,7 +275,13 @@ impl Graph {
                 schedule: &schedule,
                 sweeps_before: self.sweeps,
                 discards: !work.is_job,
-                timeline: is_timed.then(|| recorder.timestamp()).transpose()?.map(|start| Timeline { start, stages: Vec::new() }),
+                timeline: is_timed
+                    .then(|| recorder.timestamp())
+                    .transpose()?
+                    .map(|start| Timeline {
+                        start,
+                        stages: Vec::new(),
+                    }),
             };
             let timeline = sweeps.record(recorder, slot.as_ref().map(|slot| slot.buffer()))?;
             let call = Call {
@@ -238,7 +293,12 @@ impl Graph {
             };
             Ok(slot.map(|slot| (slot.index(), call)))
         })?;
-        Ok(Recorded { storage, cleanup, sweeps: schedule.sweeps, report })
+        Ok(Recorded {
+            storage,
+            cleanup,
+            sweeps: schedule.sweeps,
+            report,
+        })
     }
 
     fn commit(&mut self, recorded: Recorded) {
@@ -269,7 +329,10 @@ impl Graph {
                 self.job_passes = std::mem::take(&mut job.busy_passes);
                 self.job = None;
             }
-        } else if !lesson.is_job && !lesson.is_finished && self.growth.is_spent(&self.fitted, &self.storage.capacities) {
+        } else if !lesson.is_job
+            && !lesson.is_finished
+            && self.growth.is_spent(&self.fitted, &self.storage.capacities)
+        {
             self.frame_effort.sweeps = (2 * self.frame_effort.sweeps).min(MOST_FRAME_SWEEPS);
         }
     }
@@ -277,6 +340,13 @@ impl Graph {
 
 impl Job {
     fn work(&self) -> Work<'_> {
-        Work { serial: self.serial, kernels: &self.kernels, feeds: &self.feeds, forecast: &self.forecast, effort: &self.effort, is_job: true }
+        Work {
+            serial: self.serial,
+            kernels: &self.kernels,
+            feeds: &self.feeds,
+            forecast: &self.forecast,
+            effort: &self.effort,
+            is_job: true,
+        }
     }
 }

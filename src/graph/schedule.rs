@@ -43,7 +43,12 @@ pub(super) struct Effort {
 impl Effort {
     /// All that a run can need when it has room.
     pub fn full(fitted: &Fitted) -> Self {
-        Self { passes: (0..fitted.plan.components.len()).map(|component| fitted.passes_for(component)).collect(), sweeps: 1 }
+        Self {
+            passes: (0..fitted.plan.components.len())
+                .map(|component| fitted.passes_for(component))
+                .collect(),
+            sweeps: 1,
+        }
     }
 
     /// A job's first call. `used` holds the passes that each component had work in before, or 0.
@@ -57,20 +62,35 @@ impl Effort {
 
     /// The next call of a job that did not finish. `busy` holds the passes that each component had work in.
     pub fn redoubled(&self, fitted: &Fitted, busy: &[u32]) -> Self {
-        let passes = self.passes.iter().zip(busy).enumerate().map(|(index, (&passes, &busy))| {
-            let component = &fitted.plan.components[index];
-            if component.hops == 1 || fitted.finishes_on_chip(component.queues.start) {
-                passes
-            } else if busy >= passes {
-                (2 * passes).min(JOB_PASSES)
-            } else {
-                (busy + 1).max(passes / 2)
-            }
-        });
+        let passes = self
+            .passes
+            .iter()
+            .zip(busy)
+            .enumerate()
+            .map(|(index, (&passes, &busy))| {
+                let component = &fitted.plan.components[index];
+                if component.hops == 1 || fitted.finishes_on_chip(component.queues.start) {
+                    passes
+                } else if busy >= passes {
+                    (2 * passes).min(JOB_PASSES)
+                } else {
+                    busy + 1
+                }
+            });
         let passes: Vec<_> = passes.collect();
-        let is_longer = passes.iter().zip(&self.passes).any(|(now, before)| now > before);
-        let sweeps = if is_longer { self.sweeps } else { 2 * self.sweeps };
-        Self { sweeps: sweeps.min(JOB_PASSES / passes.iter().sum::<u32>()).max(1), passes }
+        let is_longer = passes
+            .iter()
+            .zip(&self.passes)
+            .any(|(now, before)| now > before);
+        let sweeps = if is_longer {
+            self.sweeps
+        } else {
+            2 * self.sweeps
+        };
+        Self {
+            sweeps: sweeps.min(JOB_PASSES / passes.iter().sum::<u32>()).max(1),
+            passes,
+        }
     }
 }
 
@@ -86,20 +106,44 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub fn new(fitted: &Fitted, worst: &[WorstCase], effort: &Effort, max_passes: u32) -> Self {
-        let has_work = |component: usize| worst[fitted.plan.components[component].queues.clone()].iter().any(|worst| worst.first > 0);
+        let has_work = |component: usize| {
+            worst[fitted.plan.components[component].queues.clone()]
+                .iter()
+                .any(|worst| worst.first > 0)
+        };
         let sweep = |most: u32| {
-            let passes = effort.passes.iter().enumerate().map(|(component, &passes)| if has_work(component) { passes.min(most) } else { 0 });
+            let passes = effort
+                .passes
+                .iter()
+                .enumerate()
+                .map(|(component, &passes)| {
+                    if has_work(component) {
+                        passes.min(most)
+                    } else {
+                        0
+                    }
+                });
             turns(fitted, passes)
         };
         let longest = max_passes.min(LONGEST_SWEEP);
         let mut turns = sweep(longest.max(1));
-        let is_whole = length(&turns) <= longest && effort.passes.iter().all(|&passes| passes <= longest);
+        let is_whole =
+            length(&turns) <= longest && effort.passes.iter().all(|&passes| passes <= longest);
         if length(&turns) > longest {
-            let cycles = effort.passes.iter().filter(|&&passes| passes > 1).count().max(1) as u32;
+            let cycles = effort
+                .passes
+                .iter()
+                .filter(|&&passes| passes > 1)
+                .count()
+                .max(1) as u32;
             turns = sweep(1 + longest.saturating_sub(length(&sweep(1))) / cycles);
         }
         let sweeps = effort.sweeps.min(max_passes / length(&turns).max(1)).max(1);
-        Self { turns, sweeps, is_whole }
+        Self {
+            turns,
+            sweeps,
+            is_whole,
+        }
     }
 
     /// The passes of nodes in all sweeps.
@@ -117,15 +161,30 @@ fn turns(fitted: &Fitted, passes: impl Iterator<Item = u32>) -> Vec<Turn> {
     let plan = &fitted.plan;
     let mut starts = vec![0; plan.components.len()];
     let mut turns = Vec::new();
-    for (index, (component, passes)) in plan.components.iter().zip(passes).enumerate().filter(|(_, (_, passes))| *passes > 0) {
+    for (index, (component, passes)) in plan
+        .components
+        .iter()
+        .zip(passes)
+        .enumerate()
+        .filter(|(_, (_, passes))| *passes > 0)
+    {
         let start = starts[index];
         let mut levels_before = 0;
         for number in 0..passes {
             let levels = levels(fitted, index, passes, number);
-            turns.push(Turn { pass: start + number, component: index, number, levels, levels_before });
+            turns.push(Turn {
+                pass: start + number,
+                component: index,
+                number,
+                levels,
+                levels_before,
+            });
             levels_before += levels;
         }
-        for outlet in plan.consumers[component.consumers.clone()].iter().flat_map(|consumer| &consumer.outlets) {
+        for outlet in plan.consumers[component.consumers.clone()]
+            .iter()
+            .flat_map(|consumer| &consumer.outlets)
+        {
             let target = &mut starts[plan.queues[outlet.queue].component];
             *target = (start + passes).max(*target);
         }
@@ -139,18 +198,27 @@ fn levels(fitted: &Fitted, component: usize, passes: u32, number: u32) -> u32 {
     let component = &fitted.plan.components[component];
     match fitted.stack_of(component.queues.start) {
         None => 1,
-        Some(stack) if stack.finishes_on_chip && number + 1 < passes => ((component.hops + number) / passes).min(stack.pass_levels),
+        Some(stack) if stack.finishes_on_chip && number + 1 < passes => {
+            ((component.hops + number) / passes).min(stack.pass_levels)
+        }
         Some(_) => ALL_LEVELS,
     }
 }
 
 /// The workgroups of a consumer in a turn: as many as the device holds, or as the work can use.
 pub(super) fn teams(fitted: &Fitted, worst: &[WorstCase], consumer: usize, turn: &Turn) -> u32 {
-    let (shape, queue) = (&fitted.shapes[consumer], fitted.plan.consumers[consumer].queue);
+    let (shape, queue) = (
+        &fitted.shapes[consumer],
+        fitted.plan.consumers[consumer].queue,
+    );
     let records = match shape.stack {
-        Some(stack) if stack.finishes_on_chip => worst[queue].first.saturating_mul(u64::from(stack.fan).saturating_pow(turn.levels_before)),
+        Some(stack) if stack.finishes_on_chip => worst[queue]
+            .first
+            .saturating_mul(u64::from(stack.fan).saturating_pow(turn.levels_before)),
         _ => worst[queue].largest(),
     };
-    let rows = records.saturating_mul(fitted.most_units(queue)).div_ceil(shape.grain.into());
+    let rows = records
+        .saturating_mul(fitted.most_units(queue))
+        .div_ceil(shape.grain.into());
     rows.clamp(1, shape.teams.into()) as u32
 }

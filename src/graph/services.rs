@@ -9,7 +9,8 @@ use crate::gpu::{Buffer, Gpu, Recorder};
 use crate::kernel::{Bytes, Dispatch, Kernel, Kernels, Raw};
 use crate::shader::graph::Launch;
 use crate::shader::graph::layout::{
-    ControlLayout, FEED_RECORDS, INPUT_WORDS, MEMORY_BINDING, NONE, OFFENCE_GRID_TOO_LARGE, TILE_RECORDS, UNEVEN_GRIDS,
+    ControlLayout, FEED_RECORDS, INPUT_WORDS, MEMORY_BINDING, NONE, OFFENCE_GRID_TOO_LARGE,
+    TILE_RECORDS, UNEVEN_GRIDS,
 };
 use crate::{Result, include_shader};
 
@@ -77,11 +78,16 @@ struct Service {
 
 impl Service {
     fn new(kernels: Kernels, entry: &str) -> Result<Self> {
-        Ok(Self { kernel: kernels.find(entry)?, kernels })
+        Ok(Self {
+            kernel: kernels.find(entry)?,
+            kernels,
+        })
     }
 
     fn dispatch<'a>(&'a self, memory: &'a Buffer<u32>) -> Dispatch<'a> {
-        self.kernels.dispatch(&self.kernel).with(MEMORY_BINDING, memory)
+        self.kernels
+            .dispatch(&self.kernel)
+            .with(MEMORY_BINDING, memory)
     }
 }
 
@@ -92,8 +98,10 @@ pub(super) struct Services {
     settle_and_report: Service,
     /// Holds 1 if the last run left work, and 0 if it did not.
     pub left_over: Buffer<u32>,
+    /// The grid of each consumer, where passes are indirect.
+    pub arguments: Buffer<u32>,
     /// Bound where a feed has no source or no count.
-    nothing: Buffer<u32>,
+    pub nothing: Buffer<u32>,
 }
 
 /// What the services need to know of the run that they serve.
@@ -107,29 +115,66 @@ pub(super) struct Run<'a> {
 
 /// Puts a dispatch in the pass of the one before, unless it is the first of its pass.
 pub(super) fn sharing<'a>(dispatch: Dispatch<'a>, is_first: &mut bool) -> Dispatch<'a> {
-    if std::mem::take(is_first) { dispatch } else { dispatch.same_pass() }
+    if std::mem::take(is_first) {
+        dispatch
+    } else {
+        dispatch.same_pass()
+    }
 }
 
 impl Services {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
-        let settle = Kernels::library(gpu, "graph/settle.comp", || include_shader!("graph/settle.comp"))?;
+    pub fn new(gpu: &Gpu, consumers: usize) -> Result<Self> {
+        let settle = Kernels::library(gpu, "graph/settle.comp", || {
+            include_shader!("graph/settle.comp")
+        })?;
         Ok(Self {
-            feed: Service::new(Kernels::library(gpu, "graph/feed.comp", || include_shader!("graph/feed.comp"))?, "main")?,
-            prepare: Service::new(Kernels::library(gpu, "graph/prepare.comp", || include_shader!("graph/prepare.comp"))?, "main")?,
+            feed: Service::new(
+                Kernels::library(gpu, "graph/feed.comp", || {
+                    include_shader!("graph/feed.comp")
+                })?,
+                "main",
+            )?,
+            prepare: Service::new(
+                Kernels::library(gpu, "graph/prepare.comp", || {
+                    include_shader!("graph/prepare.comp")
+                })?,
+                "main",
+            )?,
             settle: Service::new(settle.clone(), "Settle")?,
             settle_and_report: Service::new(settle, "SettleAndReport")?,
             left_over: gpu.buffer(1)?,
+            arguments: gpu.buffer(3 * consumers)?,
             nothing: gpu.buffer(1)?,
         })
     }
 
     /// Feeds at most `quota` records of input `index`, whose records are in `source`.
-    pub fn feed(&self, recorder: &mut Recorder, run: Run<'_>, (index, feed): (usize, &Feed<'_>), source: &Buffer<u8>, quota: u32) -> Result<()> {
-        let Fitted { graph, plan, layout, .. } = run.fitted;
+    pub fn feed(
+        &self,
+        recorder: &mut Recorder,
+        run: Run<'_>,
+        (index, feed): (usize, &Feed<'_>),
+        source: &Buffer<u8>,
+        quota: u32,
+    ) -> Result<()> {
+        let Fitted {
+            graph,
+            plan,
+            layout,
+            ..
+        } = run.fitted;
         let (queue, launch) = (&plan.queues[feed.queue], &graph.nodes[feed.node].launch);
-        let alignment = recorder.gpu().capabilities().limits.storage_alignment.into();
+        let alignment = recorder
+            .gpu()
+            .capabilities()
+            .limits
+            .storage_alignment
+            .into();
         let (source, skipped_bytes) = source.aligned_down(alignment);
-        let count = feed.count.as_ref().map(|count| count.aligned_down(alignment));
+        let count = feed
+            .count
+            .as_ref()
+            .map(|count| count.aligned_down(alignment));
         let constants = FeedConstants {
             tables: layout.tables,
             reports: layout.reports,
@@ -138,7 +183,9 @@ impl Services {
             keeper: queue.keeper() as u32,
             quota,
             source_length: feed.records,
-            count_word: count.as_ref().map_or(NONE, |(_, skipped_bytes)| (skipped_bytes / 4) as u32),
+            count_word: count
+                .as_ref()
+                .map_or(NONE, |(_, skipped_bytes)| (skipped_bytes / 4) as u32),
             source_first: (skipped_bytes / 4) as u32 + feed.first_word,
             source_stride: feed.stride_words,
             record_words: graph.ports[queue.port].place_words(),
@@ -146,26 +193,50 @@ impl Services {
             node: feed.node as u32,
             port: queue.port as u32,
             member: feed.member,
-            counters: if run.statistics { layout.shards + ControlLayout::counter(feed.node, 0) } else { NONE },
+            counters: if run.statistics {
+                layout.shards + ControlLayout::counter(feed.node, 0)
+            } else {
+                NONE
+            },
             grid_offence: layout.offence(OFFENCE_GRID_TOO_LARGE),
             tag_column: queue.columns.tag.unwrap_or(NONE),
             groups_column: queue.columns.groups.unwrap_or(NONE),
             finished_column: queue.columns.finished.unwrap_or(NONE),
             grid_word: launch.grid_field().map_or(0, |field| field.word),
             grid_dimensions: launch.grid_field().map_or(0, |field| field.dimensions),
-            largest_grid: if let Launch::Broadcasting { grid, .. } = launch { *grid } else { [1; 3] },
+            largest_grid: if let Launch::Broadcasting { grid, .. } = launch {
+                *grid
+            } else {
+                [1; 3]
+            },
         };
         let nothing = self.nothing.as_bytes();
         sharing(self.feed.dispatch(run.memory), &mut (index == 0))
-            .with("source", Raw(if source.is_empty() { nothing } else { &source }))
-            .with("given_count", Raw(count.as_ref().map_or(nothing, |(count, _)| count)))
+            .with("source", Raw(&source))
+            .with(
+                "given_count",
+                Raw(count.as_ref().map_or(nothing, |(count, _)| count)),
+            )
             .with("Feed", Bytes(&constants))
             .groups(recorder, [quota.div_ceil(FEED_RECORDS).max(1), 1, 1])
     }
 
     /// Readies a queue of at most `records` for a turn, if it needs that.
-    pub fn prepare(&self, recorder: &mut Recorder, run: Run<'_>, index: usize, turn: &Turn, records: u64, is_first: &mut bool) -> Result<()> {
-        let Fitted { plan, layout, one_step, .. } = run.fitted;
+    pub fn prepare(
+        &self,
+        recorder: &mut Recorder,
+        run: Run<'_>,
+        index: usize,
+        turn: &Turn,
+        records: u64,
+        is_first: &mut bool,
+    ) -> Result<()> {
+        let Fitted {
+            plan,
+            layout,
+            one_step,
+            ..
+        } = run.fitted;
         let queue = &plan.queues[index];
         let groups = match queue.groups_per_record {
             Some(_) if !one_step => return Ok(()),
@@ -173,7 +244,10 @@ impl Services {
             None => {
                 // Enough to fill the device, and for no workgroup to pass a cap on loops.
                 let tiles = records.div_ceil(TILE_RECORDS.into()) as u32;
-                tiles.min(4 * recorder.gpu().capabilities().compute_units).max(tiles / 1024).max(1)
+                tiles
+                    .min(4 * recorder.gpu().capabilities().compute_units)
+                    .max(tiles / 1024)
+                    .max(1)
             }
         };
         let constants = PrepareConstants {
@@ -181,16 +255,30 @@ impl Services {
             reports: layout.reports,
             pass: turn.word(),
             keeper: queue.keeper() as u32,
-            indirect_consumers: if *one_step { queue.consumers.len() as u32 } else { 0 },
+            indirect_consumers: if *one_step {
+                queue.consumers.len() as u32
+            } else {
+                0
+            },
             groups_per_record: queue.groups_per_record.unwrap_or(UNEVEN_GRIDS),
             groups_column: queue.columns.groups.unwrap_or(NONE),
             columns: queue.columns.count,
         };
-        sharing(self.prepare.dispatch(run.memory), is_first).with("Prepare", Bytes(&constants)).groups(recorder, [groups, 1, 1])
+        sharing(self.prepare.dispatch(run.memory), is_first)
+            .with("arguments", &self.arguments)
+            .with("Prepare", Bytes(&constants))
+            .groups(recorder, [groups, 1, 1])
     }
 
     /// Ends a sweep that had so many `inputs`, and moves the counters to `report` if there is one.
-    pub fn settle(&self, recorder: &mut Recorder, run: Run<'_>, inputs: usize, discards: bool, report: Option<&Buffer<u32>>) -> Result<()> {
+    pub fn settle(
+        &self,
+        recorder: &mut Recorder,
+        run: Run<'_>,
+        inputs: usize,
+        discards: bool,
+        report: Option<&Buffer<u32>>,
+    ) -> Result<()> {
         let Fitted { plan, layout, .. } = run.fitted;
         let constants = SettleConstants {
             tables: layout.tables,
@@ -203,9 +291,15 @@ impl Services {
             report_words: layout.end - layout.reports,
         };
         let dispatch = match report {
-            Some(report) => self.settle_and_report.dispatch(run.memory).with("report", report),
+            Some(report) => self
+                .settle_and_report
+                .dispatch(run.memory)
+                .with("report", report),
             None => self.settle.dispatch(run.memory),
         };
-        dispatch.with("left_over", &self.left_over).with("Settling", Bytes(&constants)).groups(recorder, [1; 3])
+        dispatch
+            .with("left_over", &self.left_over)
+            .with("Settling", Bytes(&constants))
+            .groups(recorder, [1; 3])
     }
 }

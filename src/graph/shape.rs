@@ -2,7 +2,7 @@
 
 use super::{GraphError, Timing};
 use crate::gpu::Capabilities;
-use crate::shader::graph::layout::{ALL_LEVELS, ControlLayout, FIRST_CONSTANT_ID, LARGEST_STEP};
+use crate::shader::graph::layout::{ALL_LEVELS, ControlLayout, LARGEST_STEP, STACK_SIZE_ID};
 use crate::shader::graph::plan::{Consumer, ConsumerKind, Plan};
 use crate::shader::{GraphDeclaration, Shader};
 
@@ -11,11 +11,12 @@ const UNIT_INVOCATIONS: u32 = 2048;
 const UNIT_GROUPS: u32 = 32;
 /// And its shared memory, in multiples of what one workgroup may have.
 const UNIT_SHARED_MULTIPLE: u32 = 4;
-/// The id of `fanout_stack_size`.
-const STACK_SIZE_ID: u32 = FIRST_CONSTANT_ID + 6;
 
 pub(super) fn tune(name: &str, default: u32) -> u32 {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
+    std::env::var(name)
+        .ok()
+        .and_then(|value| value.parse().ok())
+        .unwrap_or(default)
 }
 
 /// How one consumer's kernel runs on the device.
@@ -65,17 +66,29 @@ pub(super) struct Fitted {
 }
 
 impl Fitted {
-    pub fn new(capabilities: &Capabilities, shader: &Shader, timing: Timing) -> Result<Self, GraphError> {
+    pub fn new(
+        capabilities: &Capabilities,
+        shader: &Shader,
+        timing: Timing,
+    ) -> Result<Self, GraphError> {
         let name = shader.name().to_owned();
-        let graph = shader.graph().ok_or_else(|| GraphError::NotAGraph { shader: name.clone() })?;
+        let graph = shader.graph().ok_or_else(|| GraphError::NotAGraph {
+            shader: name.clone(),
+        })?;
         let one_step = capabilities.loops_are_capped;
         // A loop budget is an invocation's, so there a node that loops must have it all.
         let repeats_a_loop = |consumer: &Consumer| {
-            let repeats = !consumer.fused.is_empty() || matches!(consumer.kind, ConsumerKind::Recursive { .. });
+            let repeats = !consumer.fused.is_empty()
+                || matches!(consumer.kind, ConsumerKind::Recursive { .. });
             repeats && loops(graph, consumer)
         };
-        let runs_apart = timing == Timing::Nodes || (one_step && graph.fused.consumers.iter().any(repeats_a_loop));
-        let plan = graph.apart.as_ref().filter(|_| runs_apart).unwrap_or(&graph.fused);
+        let runs_apart = timing == Timing::Nodes
+            || (one_step && graph.fused.consumers.iter().any(repeats_a_loop));
+        let plan = graph
+            .apart
+            .as_ref()
+            .filter(|_| runs_apart)
+            .unwrap_or(&graph.fused);
         let shape = |consumer| Shape::new(capabilities, shader, graph, plan, consumer);
         Ok(Self {
             name,
@@ -101,13 +114,20 @@ impl Fitted {
     /// The most units of work that one record of a queue holds.
     pub fn most_units(&self, queue: usize) -> u64 {
         let nodes = &self.graph.ports[self.plan.queues[queue].port].nodes;
-        nodes.iter().map(|&node| self.graph.nodes[node].launch.most_groups()).fold(1, u32::max).into()
+        nodes
+            .iter()
+            .map(|&node| self.graph.nodes[node].launch.most_groups())
+            .fold(1, u32::max)
+            .into()
     }
 
     /// The passes in which a component is sure to finish, given room.
     pub fn passes_for(&self, component: usize) -> u32 {
         let component = &self.plan.components[component];
-        component.hops.div_ceil(self.stack_of(component.queues.start).map_or(1, |stack| stack.pass_levels))
+        component.hops.div_ceil(
+            self.stack_of(component.queues.start)
+                .map_or(1, |stack| stack.pass_levels),
+        )
     }
 }
 
@@ -116,12 +136,23 @@ fn loops(graph: &GraphDeclaration, consumer: &Consumer) -> bool {
 }
 
 impl Shape {
-    fn new(capabilities: &Capabilities, shader: &Shader, graph: &GraphDeclaration, plan: &Plan, consumer: &Consumer) -> Self {
+    fn new(
+        capabilities: &Capabilities,
+        shader: &Shader,
+        graph: &GraphDeclaration,
+        plan: &Plan,
+        consumer: &Consumer,
+    ) -> Self {
         let shared_bytes = |stack_size: u32| {
             let chosen = |id| (id == STACK_SIZE_ID).then_some(stack_size);
-            shader.entry(&consumer.kernel).map_or(0, |entry| entry.interface().shared_bytes.value(&chosen))
+            shader
+                .entry(&consumer.kernel)
+                .map_or(0, |entry| entry.interface().shared_bytes.value(&chosen))
         };
-        let most_lanes = capabilities.limits.workgroup_invocations.min(capabilities.limits.workgroup_size[0]);
+        let most_lanes = capabilities
+            .limits
+            .workgroup_invocations
+            .min(capabilities.limits.workgroup_size[0]);
         let mut stack = None;
         // The units of the largest step: with no cap on loops, with one, and for a node that loops.
         let (lanes, grain, steps) = match consumer.kind {
@@ -131,16 +162,34 @@ impl Shape {
             }
             ConsumerKind::Recursive { fan } => {
                 let record_bytes = (shared_bytes(2) - shared_bytes(1)).max(1);
-                let records = capabilities.limits.shared_bytes.saturating_sub(shared_bytes(1)) / record_bytes;
+                let records = capabilities
+                    .limits
+                    .shared_bytes
+                    .saturating_sub(shared_bytes(1))
+                    / record_bytes;
                 let levels = plan.component_of(consumer.queue).hops;
-                let (lanes, fitted) = Stack::fit(capabilities, fan, levels, records, consumer.outlets.len() == 1);
+                let (lanes, fitted) = Stack::fit(
+                    capabilities,
+                    fan,
+                    levels,
+                    records,
+                    consumer.outlets.len() == 1,
+                );
                 stack = Some(fitted);
                 (lanes, 1, [LARGEST_STEP, lanes, lanes])
             }
             ConsumerKind::Broadcasting { threads } => (threads, 1, [LARGEST_STEP, 32, 1]),
-            ConsumerKind::Coalescing { threads, batch, gathers: false } => (threads, batch, [LARGEST_STEP, 16 * batch, batch]),
+            ConsumerKind::Coalescing {
+                threads,
+                batch,
+                gathers: false,
+            } => (threads, batch, [LARGEST_STEP, 16 * batch, batch]),
             // Each invocation sorts 32 records at most, and any of them may be a batch by itself.
-            ConsumerKind::Coalescing { threads, batch, gathers: true } => {
+            ConsumerKind::Coalescing {
+                threads,
+                batch,
+                gathers: true,
+            } => {
                 let sorted = (32 * threads).min(1024);
                 (threads, batch, [sorted, sorted.min(128), 1])
             }
@@ -152,12 +201,29 @@ impl Shape {
         };
         let grain = grain.min(largest_step);
 
-        let by_shared = UNIT_SHARED_MULTIPLE * capabilities.limits.shared_bytes / shared_bytes(stack.map_or(1, |stack| stack.size)).max(1);
-        let per_unit = if capabilities.is_cpu { 1 } else { (UNIT_INVOCATIONS / lanes).min(by_shared).clamp(1, UNIT_GROUPS) };
-        let per_unit = tune(if stack.is_some() { "T_STACK_TEAMS" } else { "T_TEAMS" }, per_unit);
+        let by_shared = UNIT_SHARED_MULTIPLE * capabilities.limits.shared_bytes
+            / shared_bytes(stack.map_or(1, |stack| stack.size)).max(1);
+        let per_unit = if capabilities.is_cpu {
+            1
+        } else {
+            (UNIT_INVOCATIONS / lanes)
+                .min(by_shared)
+                .clamp(1, UNIT_GROUPS)
+        };
+        let per_unit = tune(
+            if stack.is_some() {
+                "T_STACK_TEAMS"
+            } else {
+                "T_TEAMS"
+            },
+            per_unit,
+        );
         Self {
             lanes,
-            teams: capabilities.compute_units.saturating_mul(per_unit).clamp(1, 32_768),
+            teams: capabilities
+                .compute_units
+                .saturating_mul(per_unit)
+                .clamp(1, 32_768),
             grain,
             largest_step: largest_step / grain * grain,
             stack,
@@ -167,26 +233,52 @@ impl Shape {
 
 impl Stack {
     /// Chooses a workgroup size and a stack of at most `records`, for a recursion of `levels`.
-    fn fit(capabilities: &Capabilities, fan: u32, levels: u32, records: u32, sends_only_to_itself: bool) -> (u32, Self) {
+    fn fit(
+        capabilities: &Capabilities,
+        fan: u32,
+        levels: u32,
+        records: u32,
+        sends_only_to_itself: bool,
+    ) -> (u32, Self) {
         let is_capped = capabilities.loops_are_capped;
         // The descendants of one record that a workgroup may have to run before the work is spread.
         let most_descendants: u32 = if is_capped { 1024 } else { 4096 };
         let pass_levels = match fan {
             1 if is_capped => most_descendants,
             1 => levels,
-            _ => tune("T_LEVELS", most_descendants.ilog(fan).clamp(1, ALL_LEVELS - 1)),
+            _ => tune(
+                "T_LEVELS",
+                most_descendants.ilog(fan).clamp(1, ALL_LEVELS - 1),
+            ),
         };
         let pass_levels = pass_levels.min(levels);
         let reserve = |levels: u32| (fan - 1) * levels;
-        let finishes_on_chip = sends_only_to_itself && !is_capped && reserve(levels) <= (records / 3).min(256);
-        let most_levels = if finishes_on_chip { levels } else { pass_levels };
+        let finishes_on_chip =
+            sends_only_to_itself && !is_capped && reserve(levels) <= (records / 3).min(256);
+        let most_levels = if finishes_on_chip {
+            levels
+        } else {
+            pass_levels
+        };
 
         // A few levels' worth lets most rounds run at full width, and leaves room for other workgroups.
-        let rows = tune("T_ROWS", (1 + reserve(pass_levels.min(8))).min(13).max(2 * fan));
+        let rows = tune(
+            "T_ROWS",
+            (1 + reserve(pass_levels.min(8))).min(13).max(2 * fan),
+        );
         let mut lanes = tune("T_LANES", 64);
         while lanes > 1 && lanes * rows + reserve(most_levels) > records {
             lanes /= 2;
         }
-        (lanes, Self { size: lanes * rows + reserve(most_levels), fan, finishes_on_chip, pass_levels, most_levels })
+        (
+            lanes,
+            Self {
+                size: lanes * rows + reserve(most_levels),
+                fan,
+                finishes_on_chip,
+                pass_levels,
+                most_levels,
+            },
+        )
     }
 }

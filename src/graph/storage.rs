@@ -23,9 +23,15 @@ impl Once {
         let is_due = match self {
             Self::Done => false,
             Self::Due => true,
-            Self::RecordedIn(frame) => !matches!(frame.status()?, FrameStatus::InFlight | FrameStatus::Done),
+            Self::RecordedIn(frame) => {
+                !matches!(frame.status()?, FrameStatus::InFlight | FrameStatus::Done)
+            }
         };
-        *self = if is_due { Self::RecordedIn(recorder.watch()) } else { Self::Done };
+        *self = if is_due {
+            Self::RecordedIn(recorder.watch())
+        } else {
+            Self::Done
+        };
         Ok(is_due)
     }
 }
@@ -43,14 +49,37 @@ pub(super) struct Storage {
 
 impl Storage {
     /// The buffer has `bytes`, or more if the queues need it.
-    pub fn new(gpu: &Gpu, fitted: &Fitted, capacities: Capacities, bytes: u64, constants: Arc<Vec<u32>>) -> Result<Self> {
+    pub fn new(
+        gpu: &Gpu,
+        fitted: &Fitted,
+        capacities: Capacities,
+        bytes: u64,
+        constants: Arc<Vec<u32>>,
+    ) -> Result<Self> {
         let words = bytes.max(fitted.bytes(&capacities)) / 4;
-        let buffer = gpu.buffer_with(words as usize, &BufferOptions { name: &fitted.name, ..BufferOptions::default() })?;
-        Ok(Self { buffer, placements: fitted.place(&capacities).into(), capacities: capacities.into(), constants, upload: Once::Due })
+        let buffer = gpu.buffer_with(
+            words as usize,
+            &BufferOptions {
+                name: &fitted.name,
+                ..BufferOptions::default()
+            },
+        )?;
+        Ok(Self {
+            buffer,
+            placements: fitted.place(&capacities).into(),
+            capacities: capacities.into(),
+            constants,
+            upload: Once::Due,
+        })
     }
 
     /// Gives the queues other sizes. They must be empty.
-    pub fn resize(&mut self, recorder: &mut Recorder, fitted: &Fitted, capacities: Capacities) -> Result<()> {
+    pub fn resize(
+        &mut self,
+        recorder: &mut Recorder,
+        fitted: &Fitted,
+        capacities: Capacities,
+    ) -> Result<()> {
         if fitted.bytes(&capacities) > self.buffer.byte_len() {
             return self.move_to(recorder, fitted, capacities, 0).map(drop);
         }
@@ -60,8 +89,20 @@ impl Storage {
     }
 
     /// Moves the control words to a new buffer, and gives the old storage.
-    pub fn move_to(&mut self, recorder: &mut Recorder, fitted: &Fitted, capacities: Capacities, bytes: u64) -> Result<Self> {
-        let new = Self::new(recorder.gpu(), fitted, capacities, bytes, self.constants.clone())?;
+    pub fn move_to(
+        &mut self,
+        recorder: &mut Recorder,
+        fitted: &Fitted,
+        capacities: Capacities,
+        bytes: u64,
+    ) -> Result<Self> {
+        let new = Self::new(
+            recorder.gpu(),
+            fitted,
+            capacities,
+            bytes,
+            self.constants.clone(),
+        )?;
         let control = ..fitted.layout.end as usize;
         recorder.copy(&self.buffer.slice(control)?, &new.buffer.slice(control)?)?;
         Ok(std::mem::replace(self, new))
@@ -69,20 +110,45 @@ impl Storage {
 
     /// Grows queues that hold records. Each must keep its size or at least double, so that the old
     /// places fit at both ends of the new. The frame must be submitted.
-    pub fn grow_with_records(&mut self, recorder: &mut Recorder, fitted: &Fitted, capacities: Capacities) -> Result<()> {
+    pub fn grow_with_records(
+        &mut self,
+        recorder: &mut Recorder,
+        fitted: &Fitted,
+        capacities: Capacities,
+    ) -> Result<()> {
         let old = self.move_to(recorder, fitted, capacities, 0)?;
-        for (queue, (from, to)) in old.placements.iter().zip(self.placements.iter()).enumerate() {
+        for (queue, (from, to)) in old
+            .placements
+            .iter()
+            .zip(self.placements.iter())
+            .enumerate()
+        {
             // The first word and the words for each place of every array that a queue has.
             let arrays = |placement: Placement| {
-                let (words, capacity) = (fitted.place_words(queue) as usize, placement.capacity as usize);
-                let records = (0..fitted.copies(queue) as usize).map(move |copy| ((placement.records as usize + copy * capacity) * words, words));
+                let (words, capacity) = (
+                    fitted.place_words(queue) as usize,
+                    placement.capacity as usize,
+                );
+                let records = (0..fitted.copies(queue) as usize).map(move |copy| {
+                    (
+                        (placement.records as usize + copy * capacity) * words,
+                        words,
+                    )
+                });
                 let columns = 0..fitted.plan.queues[queue].columns.count as usize;
-                records.chain(columns.map(move |column| (placement.columns as usize + column * capacity, 1)))
+                records.chain(
+                    columns.map(move |column| (placement.columns as usize + column * capacity, 1)),
+                )
             };
-            let (places, added) = (from.capacity as usize, (to.capacity - from.capacity) as usize);
+            let (places, added) = (
+                from.capacity as usize,
+                (to.capacity - from.capacity) as usize,
+            );
             for ((source, words), (target, _)) in arrays(*from).zip(arrays(*to)) {
                 let source = old.buffer.slice(source..source + places * words)?;
-                for start in std::iter::once(target).chain((added > 0).then_some(target + added * words)) {
+                for start in
+                    std::iter::once(target).chain((added > 0).then_some(target + added * words))
+                {
                     recorder.copy(&source, &self.buffer.slice(start..start + places * words)?)?;
                 }
             }
@@ -101,20 +167,34 @@ impl Storage {
         if !self.upload.take(recorder)? {
             return Ok(());
         }
-        let mut words: Vec<u32> = (0..fitted.plan.consumers.len()).flat_map(|consumer| self.table(fitted, consumer)).collect();
+        let mut words: Vec<u32> = (0..fitted.plan.consumers.len())
+            .flat_map(|consumer| self.table(fitted, consumer))
+            .collect();
         words.extend(self.constants.iter());
-        recorder.write(&self.buffer.slice(fitted.layout.tables as usize..fitted.layout.reports as usize)?, &words)
+        recorder.write(
+            &self
+                .buffer
+                .slice(fitted.layout.tables as usize..fitted.layout.reports as usize)?,
+            &words,
+        )
     }
 
     fn table(&self, fitted: &Fitted, consumer: usize) -> [u32; TABLE_WORDS as usize] {
         let index = fitted.plan.consumers[consumer].queue;
-        let (queue, placement, peers) = (&fitted.plan.queues[index], self.placements[index], &fitted.plan.component_of(index).consumers);
+        let (queue, placement, peers) = (
+            &fitted.plan.queues[index],
+            self.placements[index],
+            &fitted.plan.component_of(index).consumers,
+        );
         let mut table = [0; TABLE_WORDS as usize];
         for (entry, value) in [
             (layout::TABLE_CAPACITY, placement.capacity),
             (layout::TABLE_RECORDS, placement.records),
             (layout::TABLE_COLUMNS, placement.columns),
-            (layout::TABLE_FIRST_ROOM, fitted.first_room(index, placement.capacity.into()) as u32),
+            (
+                layout::TABLE_FIRST_ROOM,
+                fitted.first_room(index, placement.capacity.into()) as u32,
+            ),
             (layout::TABLE_UPSTREAM_UNIT, queue.upstream_unit),
             (layout::TABLE_OWN_UNIT, queue.own_unit),
             (layout::TABLE_KEEPER, queue.keeper() as u32),

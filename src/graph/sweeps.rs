@@ -11,24 +11,28 @@ use super::worst_case::WorstCase;
 use crate::Result;
 use crate::gpu::{Buffer, Recorder, Timestamp};
 use crate::kernel::{Kernel, Kernels};
-use crate::shader::graph::layout::{MEMORY_BINDING, STATE_ARGUMENTS, STATE_WORDS};
+use crate::shader::graph::layout::{self, MEMORY_BINDING};
 
 /// Makes the pipeline of each consumer.
-pub(super) fn find_kernels(kernels: &Kernels, fitted: &Fitted, statistics: bool) -> Result<Vec<Kernel>> {
+pub(super) fn find_kernels(
+    kernels: &Kernels,
+    fitted: &Fitted,
+    statistics: bool,
+) -> Result<Vec<Kernel>> {
     let consumers = fitted.plan.consumers.iter().zip(&fitted.shapes);
     let found = consumers.map(|(consumer, shape)| {
         let mut variant = kernels
             .variant(&consumer.kernel)
-            .constant("fanout_team_size", shape.lanes)
-            .constant("fanout_statistics", statistics)
-            .constant("fanout_one_step", fitted.one_step)
-            .constant("fanout_resident_teams", shape.teams)
-            .constant("fanout_largest_step", shape.largest_step);
+            .constant_id(layout::TEAM_SIZE_ID, shape.lanes)
+            .constant_id(layout::STATISTICS_ID, statistics)
+            .constant_id(layout::ONE_STEP_ID, fitted.one_step)
+            .constant_id(layout::RESIDENT_TEAMS_ID, shape.teams)
+            .constant_id(layout::LARGEST_STEP_ID, shape.largest_step);
         if let Some(stack) = shape.stack {
             variant = variant
-                .constant("fanout_finishes_on_chip", stack.finishes_on_chip)
-                .constant("fanout_stack_size", stack.size)
-                .constant("fanout_most_levels", stack.most_levels);
+                .constant_id(layout::FINISHES_ON_CHIP_ID, stack.finishes_on_chip)
+                .constant_id(layout::STACK_SIZE_ID, stack.size)
+                .constant_id(layout::MOST_LEVELS_ID, stack.most_levels);
         }
         variant.find()
     });
@@ -68,25 +72,44 @@ pub(super) struct Sweeps<'a> {
 }
 
 impl Sweeps<'_> {
-    pub fn record(mut self, recorder: &mut Recorder, report: Option<&Buffer<u32>>) -> Result<Option<Timeline>> {
+    pub fn record(
+        mut self,
+        recorder: &mut Recorder,
+        report: Option<&Buffer<u32>>,
+    ) -> Result<Option<Timeline>> {
         let sources = self.feeds.iter().map(|feed| match &feed.source {
-            Source::Host(bytes) if bytes.is_empty() => Ok(self.services.left_over.bytes().slice(..0)?),
+            Source::Host(bytes) if bytes.is_empty() => Ok(self.services.nothing.bytes()),
             Source::Host(bytes) => recorder.constants(bytes),
             Source::Device(buffer) => Ok(buffer.clone()),
         });
         let sources = sources.collect::<Result<Vec<_>>>()?;
         for sweep in 0..self.schedule.sweeps {
             for (index, (feed, source)) in self.feeds.iter().zip(&sources).enumerate() {
-                let room = self.run.fitted.input_room(feed.queue, self.storage.capacities[feed.queue]);
-                let quota = quota(self.feeds, index, room, self.sweeps_before.wrapping_add(sweep));
-                self.services.feed(recorder, self.run, (index, feed), source, quota)?;
+                let room = self
+                    .run
+                    .fitted
+                    .input_room(feed.queue, self.storage.capacities[feed.queue]);
+                let quota = quota(
+                    self.feeds,
+                    index,
+                    room,
+                    self.sweeps_before.wrapping_add(sweep),
+                );
+                self.services
+                    .feed(recorder, self.run, (index, feed), source, quota)?;
             }
             self.mark(recorder, || Stage::Input)?;
             for turns in self.schedule.turns.chunk_by(|a, b| a.pass == b.pass) {
                 self.record_pass(recorder, turns)?;
             }
             let is_last = sweep + 1 == self.schedule.sweeps;
-            self.services.settle(recorder, self.run, self.feeds.len(), is_last && self.discards, report.filter(|_| is_last))?;
+            self.services.settle(
+                recorder,
+                self.run,
+                self.feeds.len(),
+                is_last && self.discards,
+                report.filter(|_| is_last),
+            )?;
             self.mark(recorder, || Stage::Settling)?;
         }
         Ok(self.timeline)
@@ -104,34 +127,67 @@ impl Sweeps<'_> {
         let mut is_first = true;
         for turn in turns {
             for queue in plan.components[turn.component].queues.clone() {
-                let records = self.worst[queue].largest().min(self.storage.capacities[queue]);
-                self.services.prepare(recorder, self.run, queue, turn, records, &mut is_first)?;
+                let records = self.worst[queue]
+                    .largest()
+                    .min(self.storage.capacities[queue]);
+                self.services
+                    .prepare(recorder, self.run, queue, turn, records, &mut is_first)?;
             }
         }
-        let consumers = || turns.iter().flat_map(|turn| plan.components[turn.component].consumers.clone().map(move |consumer| (consumer, turn)));
+        let consumers = || {
+            turns.iter().flat_map(|turn| {
+                plan.components[turn.component]
+                    .consumers
+                    .clone()
+                    .map(move |consumer| (consumer, turn))
+            })
+        };
         let mut is_first = true;
         for (consumer, turn) in consumers() {
-            recorder.labelled(&plan.consumers[consumer].kernel, |recorder| self.dispatch(recorder, consumer, turn, &mut is_first))?;
+            recorder.labelled(&plan.consumers[consumer].kernel, |recorder| {
+                self.dispatch(recorder, consumer, turn, &mut is_first)
+            })?;
             if self.run.fitted.runs_one_at_a_time {
                 is_first = true;
                 self.mark(recorder, || Stage::Nodes([consumer].into()))?;
             }
         }
         if !self.run.fitted.runs_one_at_a_time {
-            self.mark(recorder, || Stage::Nodes(consumers().map(|(consumer, _)| consumer).collect()))?;
+            self.mark(recorder, || {
+                Stage::Nodes(consumers().map(|(consumer, _)| consumer).collect())
+            })?;
         }
         Ok(())
     }
 
-    fn dispatch(&self, recorder: &mut Recorder, consumer: usize, turn: &Turn, is_first: &mut bool) -> Result<()> {
+    fn dispatch(
+        &self,
+        recorder: &mut Recorder,
+        consumer: usize,
+        turn: &Turn,
+        is_first: &mut bool,
+    ) -> Result<()> {
         let memory = self.run.memory;
-        let dispatch = sharing(self.kernels.dispatch(&self.found[consumer]).with(MEMORY_BINDING, memory), is_first);
+        let dispatch = sharing(
+            self.kernels
+                .dispatch(&self.found[consumer])
+                .with(MEMORY_BINDING, memory),
+            is_first,
+        );
         if self.run.fitted.one_step {
-            let arguments = consumer * STATE_WORDS as usize + STATE_ARGUMENTS as usize;
-            return dispatch.indirect(recorder, &memory.slice(arguments..arguments + 3)?);
+            return dispatch.indirect(
+                recorder,
+                &self
+                    .services
+                    .arguments
+                    .slice(3 * consumer..3 * consumer + 3)?,
+            );
         }
         // The push constants are the user's, so the pass word travels as the index of the first group.
         let word = turn.word();
-        dispatch.first_group([0, word & 0xFFFF, word >> 16]).groups(recorder, [teams(self.run.fitted, self.worst, consumer, turn), 1, 1])
+        dispatch.first_group([0, word & 0xFFFF, word >> 16]).groups(
+            recorder,
+            [teams(self.run.fitted, self.worst, consumer, turn), 1, 1],
+        )
     }
 }

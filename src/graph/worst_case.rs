@@ -21,15 +21,25 @@ impl WorstCase {
 /// `inputs` holds the records given to each queue.
 pub(super) fn worst_cases(fitted: &Fitted, inputs: &[u64]) -> Vec<WorstCase> {
     let plan = &fitted.plan;
-    let mut worst: Vec<_> = inputs.iter().map(|&first| WorstCase { first, later: 0 }).collect();
+    let mut worst: Vec<_> = inputs
+        .iter()
+        .map(|&first| WorstCase { first, later: 0 })
+        .collect();
     for component in &plan.components {
         let queues = component.queues.clone();
-        let mut generation: Vec<_> = worst[queues.clone()].iter().map(|worst| worst.first).collect();
+        let mut generation: Vec<_> = worst[queues.clone()]
+            .iter()
+            .map(|worst| worst.first)
+            .collect();
         for hops_left in (0..component.hops).rev() {
             let mut next = vec![0u64; generation.len()];
             for consumer in &plan.consumers[component.consumers.clone()] {
                 // Even a coalescing node may get its records one at a time.
-                let groups = if matches!(consumer.kind, ConsumerKind::Broadcasting { .. }) { fitted.most_units(consumer.queue) } else { 1 };
+                let groups = if matches!(consumer.kind, ConsumerKind::Broadcasting { .. }) {
+                    fitted.most_units(consumer.queue)
+                } else {
+                    1
+                };
                 let launches = generation[consumer.queue - queues.start].saturating_mul(groups);
                 for outlet in &consumer.outlets {
                     let total = match queues.contains(&outlet.queue) {

@@ -227,6 +227,16 @@ impl Kernels {
         Ok(())
     }
 
+    /// Another shader's kernels, with these values and host sets, and no pipeline made yet.
+    pub(crate) fn carried_to(&self, shader: &Shader) -> Result<Self> {
+        let program = Program::new(&self.gpu, shader, self.program.host_layouts.clone())?;
+        Ok(Self {
+            bindings: self.bindings.carry_over(&self.program.names, &program)?,
+            program: Arc::new(program),
+            ..self.clone()
+        })
+    }
+
     fn succeed(
         &mut self,
         shader: &Shader,

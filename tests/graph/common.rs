@@ -1,7 +1,7 @@
 //! What the graph tests share.
 
-use fanout::graph::{Graph, GraphOptions, Memory, Report};
 use fanout::gpu::Gpu;
+use fanout::graph::{Graph, GraphOptions, Memory, Report};
 use fanout::shader::Shader;
 use fanout::stats::NodeCounters;
 
@@ -12,7 +12,10 @@ pub fn compile(body: &str) -> Shader {
 }
 
 pub fn with_memory(gpu: &Gpu, shader: &Shader, memory: Memory) -> Graph {
-    let options = GraphOptions { memory, ..GraphOptions::default() };
+    let options = GraphOptions {
+        memory,
+        ..GraphOptions::default()
+    };
     Graph::with_options(gpu, shader, options).unwrap_or_else(|error| panic!("{error}"))
 }
 
@@ -21,7 +24,10 @@ pub fn default_and_minimum() -> [Memory; 2] {
 }
 
 pub fn counters(report: &Report, node: &str) -> NodeCounters {
-    *report.statistics.node(node).unwrap_or_else(|| panic!("no node {node}"))
+    *report
+        .statistics
+        .node(node)
+        .unwrap_or_else(|| panic!("no node {node}"))
 }
 
 /// Each entry record `n` sends 0 to 7 along an `ordered` output, so that they have to wait in a queue,

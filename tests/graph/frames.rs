@@ -15,8 +15,15 @@ fn summing(gpu: &Headless, options: GraphOptions) -> fanout::Result<(Graph, Buff
     Ok((graph, total))
 }
 
-fn record(graph: &mut Graph, recorder: &mut fanout::gpu::Recorder, count: u32) -> fanout::Result<()> {
-    graph.record_frame(recorder, &[Input::records("Spread", &Vec::from_iter(0..count))])
+fn record(
+    graph: &mut Graph,
+    recorder: &mut fanout::gpu::Recorder,
+    count: u32,
+) -> fanout::Result<()> {
+    graph.record_frame(
+        recorder,
+        &[Input::records("Spread", &Vec::from_iter(0..count))],
+    )
 }
 
 fn frame(gpu: &Headless, graph: &mut Graph, count: u32) -> fanout::Result<Report> {
@@ -25,20 +32,50 @@ fn frame(gpu: &Headless, graph: &mut Graph, count: u32) -> fanout::Result<Report
 }
 
 #[test]
-fn what_is_left_is_counted_flagged_and_a_finding_and_the_next_frame_starts_empty() -> fanout::Result<()> {
+fn what_is_left_is_counted_flagged_and_a_finding_and_the_next_frame_starts_empty()
+-> fanout::Result<()> {
     let gpu = support::gpu();
-    let (mut graph, total) = summing(&gpu, GraphOptions { memory: Memory::Minimum, max_passes: 2, ..Default::default() })?;
+    let (mut graph, total) = summing(
+        &gpu,
+        GraphOptions {
+            memory: Memory::Minimum,
+            max_passes: 2,
+            ..Default::default()
+        },
+    )?;
     let report = frame(&gpu, &mut graph, 5000)?;
     assert!(!report.finished);
-    assert_eq!(counters(&report, "Spread").launches + report.left_over, 5000);
-    assert_eq!(counters(&report, "Sum").launches, 8 * counters(&report, "Spread").launches);
-    assert_eq!(report.findings.iter().map(|finding| (finding.kind, finding.index)).collect::<Vec<_>>(), [(FindingKind::WorkLeftOver, 0)]);
-    assert_eq!((report.passes, gpu.download(graph.left_over_flag())?), (2, vec![1]));
+    assert_eq!(
+        counters(&report, "Spread").launches + report.left_over,
+        5000
+    );
+    assert_eq!(
+        counters(&report, "Sum").launches,
+        8 * counters(&report, "Spread").launches
+    );
+    assert_eq!(
+        report
+            .findings
+            .iter()
+            .map(|finding| (finding.kind, finding.index))
+            .collect::<Vec<_>>(),
+        [(FindingKind::WorkLeftOver, 0)]
+    );
+    assert_eq!(
+        (report.passes, gpu.download(graph.left_over_flag())?),
+        (2, vec![1])
+    );
 
     gpu.upload(&total, &[0])?;
     let report = frame(&gpu, &mut graph, 3)?;
-    assert_eq!((report.finished, report.left_over, report.findings.len()), (true, 0, 0));
-    assert_eq!((gpu.download(&total)?, gpu.download(graph.left_over_flag())?), (vec![spread_sum(3)], vec![0]));
+    assert_eq!(
+        (report.finished, report.left_over, report.findings.len()),
+        (true, 0, 0)
+    );
+    assert_eq!(
+        (gpu.download(&total)?, gpu.download(graph.left_over_flag())?),
+        (vec![spread_sum(3)], vec![0])
+    );
     Ok(())
 }
 
@@ -62,7 +99,13 @@ fn by_default_a_large_first_frame_finishes_and_steady_frames_make_nothing() -> f
 #[test]
 fn each_frame_in_flight_gets_its_own_report_and_a_full_ring_loses_no_count() -> fanout::Result<()> {
     let gpu = support::gpu();
-    let (mut graph, _) = summing(&gpu, GraphOptions { reports_in_flight: 2, ..Default::default() })?;
+    let (mut graph, _) = summing(
+        &gpu,
+        GraphOptions {
+            reports_in_flight: 2,
+            ..Default::default()
+        },
+    )?;
     assert_eq!(graph.poll()?, None);
     record(&mut graph, &mut gpu.record()?, 1000)?;
     let mut recorder = gpu.record()?;
@@ -71,10 +114,22 @@ fn each_frame_in_flight_gets_its_own_report_and_a_full_ring_loses_no_count() -> 
     assert_eq!(graph.poll()?, None);
     gpu.wait(&gpu.submit(recorder)?)?;
 
-    let mut launches = || Ok::<_, fanout::Error>(graph.poll()?.map(|report| (report.frame, counters(&report, "Spread").launches)));
-    assert_eq!([launches()?, launches()?, launches()?], [Some((number, 1)), Some((number, 2)), None]);
+    let mut launches = || {
+        Ok::<_, fanout::Error>(
+            graph
+                .poll()?
+                .map(|report| (report.frame, counters(&report, "Spread").launches)),
+        )
+    };
+    assert_eq!(
+        [launches()?, launches()?, launches()?],
+        [Some((number, 1)), Some((number, 2)), None]
+    );
     assert_eq!(graph.skipped_reports(), 1);
-    assert_eq!(counters(&frame(&gpu, &mut graph, 10)?, "Spread").launches, 3 + 10);
+    assert_eq!(
+        counters(&frame(&gpu, &mut graph, 10)?, "Spread").launches,
+        3 + 10
+    );
     Ok(())
 }
 
@@ -83,14 +138,22 @@ fn reports_that_are_never_asked_for_add_up() -> fanout::Result<()> {
     let gpu = support::gpu();
     let (mut graph, _) = summing(&gpu, GraphOptions::default())?;
     (0..100).try_for_each(|_| gpu.run(|recorder| record(&mut graph, recorder, 1)))?;
-    let reports: Vec<_> = std::iter::from_fn(|| graph.poll().transpose()).collect::<Result<_, _>>()?;
+    let reports: Vec<_> =
+        std::iter::from_fn(|| graph.poll().transpose()).collect::<Result<_, _>>()?;
     assert!(reports.len() < 100);
-    assert_eq!(reports.iter().map(|report| counters(report, "Sum").launches).sum::<u64>(), 800);
+    assert_eq!(
+        reports
+            .iter()
+            .map(|report| counters(report, "Sum").launches)
+            .sum::<u64>(),
+        800
+    );
     Ok(())
 }
 
 #[test]
-fn a_barrier_lies_between_each_two_stages_and_independent_nodes_share_a_pass() -> fanout::Result<()> {
+fn a_barrier_lies_between_each_two_stages_and_independent_nodes_share_a_pass() -> fanout::Result<()>
+{
     use fanout::gpu::Planned;
     let gpu = support::gpu();
     let mut graph = Graph::new(
@@ -110,9 +173,21 @@ fn a_barrier_lies_between_each_two_stages_and_independent_nodes_share_a_pass() -
     graph.record_frame(&mut recorder, &[Input::empty("Top", 1)])?;
     let planned = recorder.planned();
     let stages = planned.split(|command| *command == Planned::Barrier);
-    let dispatches: Vec<_> = stages.map(|stage| stage.iter().filter(|command| matches!(command, Planned::Dispatch(_))).count()).filter(|&count| count > 0).collect();
+    let dispatches: Vec<_> = stages
+        .map(|stage| {
+            stage
+                .iter()
+                .filter(|command| matches!(command, Planned::Dispatch(_)))
+                .count()
+        })
+        .filter(|&count| count > 0)
+        .collect();
     // The input, Top, Left with Right, and the settling. With capped loops, each pass is prepared first.
-    let expected: &[usize] = if gpu.capabilities().loops_are_capped { &[1, 1, 1, 2, 2, 1] } else { &[1, 1, 2, 1] };
+    let expected: &[usize] = if gpu.capabilities().loops_are_capped {
+        &[1, 1, 1, 2, 2, 1]
+    } else {
+        &[1, 1, 2, 1]
+    };
     assert_eq!(dispatches, expected);
     Ok(())
 }
@@ -133,12 +208,33 @@ fn passes_name_the_nodes_that_share_them_and_profiling_runs_them_apart() -> fano
         (Timing::Nodes, &["input", "First", "Second", "settling"]),
     ];
     for (timing, names) in cases {
-        let mut graph = Graph::with_options(&gpu, &shader, GraphOptions { timing, ..Default::default() })?;
+        let mut graph = Graph::with_options(
+            &gpu,
+            &shader,
+            GraphOptions {
+                timing,
+                ..Default::default()
+            },
+        )?;
         let report = graph.run(&gpu, &[Input::empty("First", 1000)])?;
-        let names = if gpu.capabilities().timestamps { names } else { &[] };
-        assert_eq!(report.times.iter().map(|time| &time.name).collect::<Vec<_>>(), names);
+        let names = if gpu.capabilities().timestamps {
+            names
+        } else {
+            &[]
+        };
+        assert_eq!(
+            report
+                .times
+                .iter()
+                .map(|time| &time.name)
+                .collect::<Vec<_>>(),
+            names
+        );
         assert!(report.times.is_sorted_by_key(|time| time.start));
-        assert_eq!(report.times.iter().any(|time| !time.duration.is_zero()), !names.is_empty());
+        assert_eq!(
+            report.times.iter().any(|time| !time.duration.is_zero()),
+            !names.is_empty()
+        );
         assert_eq!(counters(&report, "Second").launches, 1000);
     }
     Ok(())

@@ -28,14 +28,22 @@ fn a_job_keeps_its_constants_bindings_and_input_until_it_is_done() -> fanout::Re
     records.fill(0);
 
     let first = graph.poll()?.expect("the frame is done");
-    assert!(!first.finished && first.left_over > 0 && first.findings.is_empty(), "{first:?}");
+    assert!(
+        !first.finished && first.left_over > 0 && first.findings.is_empty(),
+        "{first:?}"
+    );
     let mut launches = counters(&first, "Sum").launches;
     while graph.has_job() {
         gpu.run(|recorder| graph.resume(recorder))?;
-        launches += graph.poll()?.map_or(0, |report| counters(&report, "Sum").launches);
+        launches += graph
+            .poll()?
+            .map_or(0, |report| counters(&report, "Sum").launches);
     }
     assert_eq!(launches, 8 * u64::from(RECORDS));
-    assert_eq!((gpu.download(&total)?, gpu.download(&other)?), (vec![spread_sum(RECORDS)], vec![0]));
+    assert_eq!(
+        (gpu.download(&total)?, gpu.download(&other)?),
+        (vec![spread_sum(RECORDS)], vec![0])
+    );
     Ok(())
 }
 
@@ -53,12 +61,16 @@ fn a_job_survives_abandoned_frames_and_surplus_resumes() -> fanout::Result<()> {
 }
 
 #[test]
-fn a_new_run_is_refused_during_a_job_and_starts_empty_after_it_is_cancelled() -> fanout::Result<()> {
+fn a_new_run_is_refused_during_a_job_and_starts_empty_after_it_is_cancelled() -> fanout::Result<()>
+{
     let gpu = support::gpu();
     let (mut graph, _, records) = starved(&gpu)?;
     let few = [Input::records("Spread", &records[..3])];
     gpu.run(|recorder| graph.start_job(recorder, &[Input::records("Spread", &records)]))?;
-    assert!(matches!(graph.run(&gpu, &few), Err(Error::Graph(GraphError::JobInProgress { .. }))));
+    assert!(matches!(
+        graph.run(&gpu, &few),
+        Err(Error::Graph(GraphError::JobInProgress { .. }))
+    ));
     assert!(graph.has_job());
 
     graph.cancel_job();
@@ -75,8 +87,14 @@ fn waiting_for_room_is_counted_and_is_no_finding() -> fanout::Result<()> {
     let gpu = support::gpu();
     let (mut graph, total, records) = starved(&gpu)?;
     let report = graph.run(&gpu, &[Input::records("Spread", &records)])?;
-    assert!(report.waits > 0 && report.advised_memory > Some(report.memory), "{report:?}");
-    assert_eq!((report.finished, report.left_over, report.findings.len()), (true, 0, 0));
+    assert!(
+        report.waits > 0 && report.advised_memory > Some(report.memory),
+        "{report:?}"
+    );
+    assert_eq!(
+        (report.finished, report.left_over, report.findings.len()),
+        (true, 0, 0)
+    );
     assert_eq!(gpu.download(&total)?, [spread_sum(RECORDS)]);
     Ok(())
 }

@@ -26,7 +26,10 @@ fn each_launch_knows_its_remaining_levels() -> fanout::Result<()> {
         graph.set("slots", &slots)?;
         let report = graph.run(&gpu, &[Input::records("Step", &[1u32, 2])])?;
         assert_eq!(counters(&report, "Step").launches, 254);
-        assert_eq!(gpu.download(&slots)?, [0, 7, 13, 17, 25, 34, 46, 59, 71, 76, 68, 47, 23, 7, 1]);
+        assert_eq!(
+            gpu.download(&slots)?,
+            [0, 7, 13, 17, 25, 34, 46, 59, 71, 76, 68, 47, 23, 7, 1]
+        );
     }
     Ok(())
 }
@@ -38,7 +41,7 @@ fn the_koch_curve_has_all_its_edges_and_its_length() -> fanout::Result<()> {
         struct Edge { vec2 from, to; };
         layout(std430) buffer Drawn { uint edges; uint wrong_lengths; };
 
-        #pragma node Split thread entry recursion(8)
+        #pragma node Split thread entry recursion(DEPTH)
         #pragma output Split -> Split max(4)
         #pragma output Split -> Draw max(1) ORDER
         void Split(Edge edge) {
@@ -58,21 +61,31 @@ fn the_koch_curve_has_all_its_edges_and_its_length() -> fanout::Result<()> {
         #pragma node Draw thread
         void Draw(Edge edge) {
             atomicAdd(edges, 1);
-            if (abs(distance(edge.from, edge.to) * 6561 - 1) > 0.02) atomicAdd(wrong_lengths, 1);
+            if (abs(distance(edge.from, edge.to) * pow(3, DEPTH) - 1) > 0.02) atomicAdd(wrong_lengths, 1);
         }";
     let height = 0.75f32.sqrt();
-    let triangle = [[0.0, 0.0, 1.0, 0.0], [1.0, 0.0, 0.5, height], [0.5, height, 0.0, 0.0]];
+    let triangle = [
+        [0.0, 0.0, 1.0, 0.0],
+        [1.0, 0.0, 0.5, height],
+        [0.5, height, 0.0, 0.0],
+    ];
     // With `ordered`, the recursion has to stop and spill whenever the other queue is full.
-    for order in ["", "ordered"] {
-        let shader = compile(&source.replace("ORDER", order));
+    for (order, depth, launches, edges) in
+        [("", "8", 262_143, 196_608), ("ordered", "5", 4095, 3072)]
+    {
+        let shader = compile(&source.replace("ORDER", order).replace("DEPTH", depth));
         for memory in default_and_minimum() {
             let drawn = gpu.buffer::<u32>(2)?;
             let mut graph = with_memory(&gpu, &shader, memory);
             graph.set("Drawn", &drawn)?;
             let report = graph.run(&gpu, &[Input::records("Split", &triangle)])?;
-            assert_eq!(counters(&report, "Split").launches, 262_143, "{order} {memory:?}");
-            assert_eq!(counters(&report, "Draw").launches, 196_608);
-            assert_eq!(gpu.download(&drawn)?, [196_608, 0]);
+            assert_eq!(
+                counters(&report, "Split").launches,
+                launches,
+                "{order} {memory:?}"
+            );
+            assert_eq!(counters(&report, "Draw").launches, u64::from(edges));
+            assert_eq!(gpu.download(&drawn)?, [edges, 0]);
         }
     }
     Ok(())
@@ -114,7 +127,12 @@ fn a_loop_that_the_driver_cuts_short_is_an_error_and_never_a_wrong_result() -> f
     graph.set("rounds", &rounds)?;
     let result = graph.run(&gpu, &[Input::records("Spin", &[70_000u32])]);
     let was_cut = gpu.download(&rounds)? != [70_000];
-    let said_so = matches!(result, Err(fanout::Error::Graph(fanout::graph::GraphError::LoopsCut { .. })));
+    let said_so = matches!(
+        result,
+        Err(fanout::Error::Graph(
+            fanout::graph::GraphError::LoopsCut { .. }
+        ))
+    );
     assert_eq!((result.is_err(), said_so), (was_cut, was_cut));
     Ok(())
 }

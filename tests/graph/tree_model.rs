@@ -13,7 +13,10 @@ pub struct Tree {
 
 impl Tree {
     pub fn grow(depth: u32, is_chain: bool) -> Self {
-        let mut tree = Self { records_by_level: vec![0; depth as usize + 1], checksum: 0 };
+        let mut tree = Self {
+            records_by_level: vec![0; depth as usize + 1],
+            checksum: 0,
+        };
         let mut stack = vec![ROOT];
         while let Some(branch @ [key, level, ..]) = stack.pop() {
             tree.records_by_level[level as usize] += 1;
@@ -27,7 +30,12 @@ impl Tree {
                 _ => pcg(key) % 5,
             };
             stack.extend((0..children).map(|number| {
-                [pcg(key.wrapping_mul(4).wrapping_add(number + 1)), level + 1, key, number]
+                [
+                    pcg(key.wrapping_mul(4).wrapping_add(number + 1)),
+                    level + 1,
+                    key,
+                    number,
+                ]
             }));
         }
         tree

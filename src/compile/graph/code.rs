@@ -11,9 +11,21 @@ use crate::shader::graph::{GraphDeclaration, Launch};
 
 /// What has a meaning only in a workgroup.
 const GROUP_WORDS: &[&str] = &[
-    "barrier", "controlBarrier", "memoryBarrierShared", "groupMemoryBarrier", "gl_WorkGroupID", "gl_NumWorkGroups",
-    "gl_WorkGroupSize", "gl_LocalInvocationID", "gl_LocalInvocationIndex", "gl_GlobalInvocationID", "gl_NumSubgroups",
-    "gl_SubgroupID", ASK_GROUP, RECORD, LAST_GROUP,
+    "barrier",
+    "controlBarrier",
+    "memoryBarrierShared",
+    "groupMemoryBarrier",
+    "gl_WorkGroupID",
+    "gl_NumWorkGroups",
+    "gl_WorkGroupSize",
+    "gl_LocalInvocationID",
+    "gl_LocalInvocationIndex",
+    "gl_GlobalInvocationID",
+    "gl_NumSubgroups",
+    "gl_SubgroupID",
+    ASK_GROUP,
+    RECORD,
+    LAST_GROUP,
 ];
 const RECORD: &str = "fanout_record";
 const LAST_GROUP: &str = "fanout_last_group";
@@ -44,24 +56,46 @@ pub(super) struct InlinedSize {
 }
 
 /// Reads the code of every node. `functions` holds the item of each.
-pub(super) fn read_nodes(graph: &GraphDeclaration, outline: &Outline<'_>, functions: &[usize]) -> Result<Vec<NodeCode>> {
+pub(super) fn read_nodes(
+    graph: &GraphDeclaration,
+    outline: &Outline<'_>,
+    functions: &[usize],
+) -> Result<Vec<NodeCode>> {
     for (name, message) in [
-        (COUNTER_FUNCTION, "a graph keeps its own statistics: use `#pragma gauge` instead of <fanout/stats.glsl>"),
-        ("main", "a graph has no `main`: the compiler writes one for each node"),
+        (
+            COUNTER_FUNCTION,
+            "a graph keeps its own statistics: use `#pragma gauge` instead of <fanout/stats.glsl>",
+        ),
+        (
+            "main",
+            "a graph has no `main`: the compiler writes one for each node",
+        ),
     ] {
         if let Some(&item) = outline.named(name).first() {
             let token = outline.tokens.get(outline.items[item].tokens.start);
-            return Err(outline.source.location(token.map_or(0, |token| token.offset)).error(message));
+            return Err(outline
+                .source
+                .location(token.map_or(0, |token| token.offset))
+                .error(message));
         }
     }
     let sizes = inlined_sizes(outline);
     let read = |(node, &function): (usize, &usize)| {
         let items = outline.reached_from([function]);
-        let mut reader = Reader { graph, outline, node, code: NodeCode::default() };
+        let mut reader = Reader {
+            graph,
+            outline,
+            node,
+            code: NodeCode::default(),
+        };
         for token in items.iter().flat_map(|&item| outline.code_of(item)) {
             reader.read(token)?;
         }
-        Ok(NodeCode { items, size: sizes[function].clone(), ..reader.code })
+        Ok(NodeCode {
+            items,
+            size: sizes[function].clone(),
+            ..reader.code
+        })
     };
     functions.iter().enumerate().map(read).collect()
 }
@@ -70,7 +104,10 @@ pub(super) fn read_nodes(graph: &GraphDeclaration, outline: &Outline<'_>, functi
 fn inlined_sizes(outline: &Outline<'_>) -> Vec<InlinedSize> {
     let mut sizes: Vec<InlinedSize> = Vec::new();
     for item in 0..outline.items.len() {
-        let mut size = InlinedSize { tokens: outline.code_of(item).len() as u64, sends: BTreeMap::new() };
+        let mut size = InlinedSize {
+            tokens: outline.code_of(item).len() as u64,
+            sends: BTreeMap::new(),
+        };
         let mut add_sends = |target: &str, places: u64| {
             let total: &mut u64 = size.sends.entry(target.to_owned()).or_default();
             *total = total.saturating_add(places);
@@ -79,10 +116,16 @@ fn inlined_sizes(outline: &Outline<'_>) -> Vec<InlinedSize> {
             if outline.word(token) == SEND {
                 add_sends(outline.word(token + 2), 1);
             }
-            let callee = outline.referred_to(token).first().filter(|_| outline.word(token + 1) == "(");
+            let callee = outline
+                .referred_to(token)
+                .first()
+                .filter(|_| outline.word(token + 1) == "(");
             if let Some(callee) = callee.and_then(|&callee| sizes.get(callee)) {
                 size.tokens = size.tokens.saturating_add(callee.tokens);
-                callee.sends.iter().for_each(|(target, &places)| add_sends(target, places));
+                callee
+                    .sends
+                    .iter()
+                    .for_each(|(target, &places)| add_sends(target, places));
             }
         }
         sizes.push(size);
@@ -99,33 +142,50 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn location(&self, token: usize) -> Location {
-        self.outline.source.location(self.outline.tokens[token].offset)
+        self.outline
+            .source
+            .location(self.outline.tokens[token].offset)
     }
 
     fn error(&self, token: usize, message: &str) -> CompileError {
-        self.location(token).error(format!("node `{}` {message}", self.graph.nodes[self.node].name))
+        self.location(token).error(format!(
+            "node `{}` {message}",
+            self.graph.nodes[self.node].name
+        ))
     }
 
     fn read(&mut self, token: usize) -> Result<()> {
         let word = self.outline.word(token);
         let node = &self.graph.nodes[self.node];
         let is_shared = |&item: &usize| matches!(self.outline.items[item].kind, ItemKind::Shared);
-        let uses_shared = self.outline.referred_to(token).iter().any(is_shared) && !self.is_local(token);
+        let uses_shared =
+            self.outline.referred_to(token).iter().any(is_shared) && !self.is_local(token);
         let is_field = token > 0 && self.outline.word(token - 1) == ".";
         let is_group_word = GROUP_WORDS.contains(&word) && !is_field;
         if node.launch == Launch::Thread && (uses_shared || is_group_word) {
-            let what = if uses_shared { "the shared variable " } else { "" };
-            let message = format!("uses {what}`{word}`, but a thread node has no workgroup. Make it broadcasting or coalescing");
+            let what = if uses_shared {
+                "the shared variable "
+            } else {
+                ""
+            };
+            let message = format!(
+                "uses {what}`{word}`, but a thread node has no workgroup. Make it broadcasting or coalescing"
+            );
             return Err(self.error(token, &message));
         }
         self.code.loops |= matches!(word, "for" | "while");
-        self.code.cooperates |= uses_shared || word.starts_with("subgroup") || (is_group_word && !word.starts_with("gl_") && word != RECORD);
+        self.code.cooperates |= uses_shared
+            || word.starts_with("subgroup")
+            || (is_group_word && !word.starts_with("gl_") && word != RECORD);
         self.code.asks_as_group |= word == ASK_GROUP;
         match word {
-            LAST_GROUP if !node.launch.is_writable() => Err(self.error(token, "calls `fanout_last_group`, but is not `writable`")),
-            RECORD if self.graph.ports[node.port].record.is_none() => {
-                Err(self.error(token, "calls `fanout_record`, but has empty records. Add `record(Type)`"))
+            LAST_GROUP if !node.launch.is_writable() => {
+                Err(self.error(token, "calls `fanout_last_group`, but is not `writable`"))
             }
+            RECORD if self.graph.ports[node.port].record.is_none() => Err(self.error(
+                token,
+                "calls `fanout_record`, but has empty records. Add `record(Type)`",
+            )),
             _ if CALLS_WITH_NAME.contains(&word) => self.read_call(token),
             _ => Ok(()),
         }
@@ -134,10 +194,15 @@ impl Reader<'_> {
     /// Whether a name is declared by then in the function that uses it, and so hides a global.
     fn is_local(&self, token: usize) -> bool {
         let outline = self.outline;
-        let function = outline.items.iter().find(|item| item.tokens.contains(&token));
+        let function = outline
+            .items
+            .iter()
+            .find(|item| item.tokens.contains(&token));
         let declares = |at: usize| {
             let before = outline.word(at - 1);
-            outline.word(at) == outline.word(token) && crate::compile::text::is_identifier(before) && !matches!(before, "return" | "else" | "do" | "case")
+            outline.word(at) == outline.word(token)
+                && crate::compile::text::is_identifier(before)
+                && !matches!(before, "return" | "else" | "do" | "case")
         };
         function.is_some_and(|function| (function.tokens.start + 1..=token).any(declares))
     }
@@ -145,22 +210,34 @@ impl Reader<'_> {
     fn read_call(&mut self, token: usize) -> Result<()> {
         let (graph, outline) = (self.graph, self.outline);
         let call = outline.word(token);
-        let arguments = if outline.word(token + 1) == "(" { outline.list(outline.inside(token + 1)) } else { Vec::new() };
+        let arguments = if outline.word(token + 1) == "(" {
+            outline.list(outline.inside(token + 1))
+        } else {
+            Vec::new()
+        };
         if arguments.first().is_none_or(|name| name.len() != 1) {
-            return Err(self.error(token, &format!("must give `{call}` a name from a pragma as its first argument")));
+            return Err(self.error(
+                token,
+                &format!("must give `{call}` a name from a pragma as its first argument"),
+            ));
         }
         let name = outline.word(token + 2);
         let parameters = if call == REPORT {
             let gauges = graph.gauges.iter().map(|gauge| gauge.name.as_str());
             let gauge = gauges.clone().position(|gauge| gauge == name);
-            self.code.gauges.insert(gauge.ok_or_else(|| unknown(&self.location(token), "gauge", name, gauges))?);
+            self.code.gauges.insert(
+                gauge.ok_or_else(|| unknown(&self.location(token), "gauge", name, gauges))?,
+            );
             vec!["value"]
         } else {
             self.read_target(token, name)?
         };
         if arguments.len() != 1 + parameters.len() {
             let form: Vec<_> = std::iter::once(name).chain(parameters).collect();
-            return Err(self.error(token, &format!("must write this call as `{call}({})`", form.join(", "))));
+            return Err(self.error(
+                token,
+                &format!("must write this call as `{call}({})`", form.join(", ")),
+            ));
         }
         Ok(())
     }
@@ -175,28 +252,50 @@ impl Reader<'_> {
             self.code.queried_ports.insert(index);
             return Ok(vec!["member"]);
         }
-        if !graph.outputs_of(self.node).any(|(_, output)| output.to == index) {
+        if !graph
+            .outputs_of(self.node)
+            .any(|(_, output)| output.to == index)
+        {
             let from = &graph.nodes[self.node].name;
-            return Err(self.error(token, &format!("has no output to `{name}`. Add `#pragma output {from} -> {name} max(n)`")));
+            return Err(self.error(
+                token,
+                &format!("has no output to `{name}`. Add `#pragma output {from} -> {name} max(n)`"),
+            ));
         }
         if call != SEND {
             return Ok(vec!["count"]);
         }
-        Ok(port.array_length.map(|_| "member").into_iter().chain(port.record.as_ref().map(|_| "record")).collect())
+        Ok(port
+            .array_length
+            .map(|_| "member")
+            .into_iter()
+            .chain(port.record.as_ref().map(|_| "record"))
+            .collect())
     }
 }
 
 /// Rewords the compiler's complaint about the arguments of a call that the glue defines.
 pub(super) fn explain(graph: &GraphDeclaration, mut error: CompileError) -> CompileError {
-    let CompileError::Source(diagnostics) = &mut error else { return error };
+    let CompileError::Source(diagnostics) = &mut error else {
+        return error;
+    };
     for diagnostic in diagnostics {
         let quoted = diagnostic.message.split('\'').nth(1).unwrap_or_default();
-        let Some((call, name)) = quoted.split_once("_of_").filter(|(call, _)| CALLS_WITH_NAME.contains(call)) else {
+        let Some((call, name)) = quoted
+            .split_once("_of_")
+            .filter(|(call, _)| CALLS_WITH_NAME.contains(call))
+        else {
             continue;
         };
-        let port = graph.ports.iter().find(|port| port.name == name && call == SEND);
+        let port = graph
+            .ports
+            .iter()
+            .find(|port| port.name == name && call == SEND);
         diagnostic.message = match port.and_then(|port| port.record.as_ref()) {
-            Some(record) => format!("mismatched record type: `{name}` takes {}", record_name(Some(record))),
+            Some(record) => format!(
+                "mismatched record type: `{name}` takes {}",
+                record_name(Some(record))
+            ),
             None => format!("`{call}({name}, ...)` takes a `uint`"),
         };
     }

@@ -65,18 +65,35 @@ pub(super) struct Fusion<'a> {
 impl<'a> Fusion<'a> {
     /// Every node has a queue, and every level a pass.
     pub fn none(graph: &'a GraphDeclaration, code: &'a [NodeCode]) -> Self {
-        Self { graph, code, fuses: false, fused: vec![None; graph.ports.len()] }
+        Self {
+            graph,
+            code,
+            fuses: false,
+            fused: vec![None; graph.ports.len()],
+        }
     }
 
     pub fn all_that_pays(graph: &'a GraphDeclaration, code: &'a [NodeCode]) -> Self {
-        let mut fusion = Self { fuses: true, ..Self::none(graph, code) };
+        let mut fusion = Self {
+            fuses: true,
+            ..Self::none(graph, code)
+        };
         let candidates = fusion.candidates();
         let reach = Reach::new(&successors(graph, |_, port| candidates[port]));
-        for port in reach.components().into_iter().flatten().rev().filter(|&port| candidates[port]) {
+        for port in reach
+            .components()
+            .into_iter()
+            .flatten()
+            .rev()
+            .filter(|&port| candidates[port])
+        {
             let nodes = &graph.ports[port].nodes;
             let mut weight = fusion.weight_of(nodes);
             weight.fused_nodes.extend(nodes);
-            if fusion.outputs_to(port).all(|output| fusion.pays(output, &weight)) {
+            if fusion
+                .outputs_to(port)
+                .all(|output| fusion.pays(output, &weight))
+            {
                 fusion.fused[port] = Some(weight);
             }
         }
@@ -93,13 +110,17 @@ impl<'a> Fusion<'a> {
 
     fn outputs_to(&self, port: usize) -> impl Iterator<Item = &'a Output> {
         let graph = self.graph;
-        graph.outputs.iter().filter(move |output| graph.receivers(output.to).any(|receiver| receiver == port))
+        graph
+            .outputs
+            .iter()
+            .filter(move |output| graph.receivers(output.to).any(|receiver| receiver == port))
     }
 
     /// The ports that could be called by their senders. GLSL has no recursion, so they form no cycle.
     fn candidates(&self) -> Vec<bool> {
         let ports = 0..self.graph.ports.len();
-        let may_be_called = |port| self.is_threads(port) && self.outputs_to(port).all(|output| !output.ordered);
+        let may_be_called =
+            |port| self.is_threads(port) && self.outputs_to(port).all(|output| !output.ordered);
         let mut candidates: Vec<_> = ports.clone().map(may_be_called).collect();
         for port in ports.filter(|&port| self.graph.ports[port].starts_lap) {
             let calls = successors(self.graph, |_, port| candidates[port]);
@@ -112,7 +133,9 @@ impl<'a> Fusion<'a> {
         let sender = &self.graph.nodes[output.from];
         let records = u64::from(sender.budgets[output.budget]);
         let invocations = sender.launch.size().map_or(1, |size| size.iter().product());
-        let bytes = |(&port, records): (&usize, &u64)| records * 4 * u64::from(self.graph.ports[port].place_words());
+        let bytes = |(&port, records): (&usize, &u64)| {
+            records * 4 * u64::from(self.graph.ports[port].place_words())
+        };
         let all_records: u64 = sender.budgets.iter().copied().map(u64::from).sum();
         let receivers = self.graph.receivers(output.to).count() as u64;
         records.div_ceil(invocations.into()) * target.launches <= MOST_LAUNCHES_AN_INVOCATION
@@ -123,15 +146,24 @@ impl<'a> Fusion<'a> {
 
     fn places_that_send(&self, output: &Output) -> u64 {
         let sends = &self.code[output.from].size.sends;
-        sends.get(&self.graph.ports[output.to].name).copied().unwrap_or(1)
+        sends
+            .get(&self.graph.ports[output.to].name)
+            .copied()
+            .unwrap_or(1)
     }
 
     /// What one record sent along an output amounts to.
     fn weight_along(&self, output: &Output) -> Weight {
-        let mut weight = self.graph.receivers(output.to).fold(Weight::default(), |weight, port| {
-            let queued = || Weight { queued: [(port, 1)].into(), ..Weight::default() };
-            weight.and(self.fused[port].clone().unwrap_or_else(queued), 1)
-        });
+        let mut weight = self
+            .graph
+            .receivers(output.to)
+            .fold(Weight::default(), |weight, port| {
+                let queued = || Weight {
+                    queued: [(port, 1)].into(),
+                    ..Weight::default()
+                };
+                weight.and(self.fused[port].clone().unwrap_or_else(queued), 1)
+            });
         weight.tokens = weight.tokens.saturating_mul(self.places_that_send(output));
         weight
     }
@@ -139,34 +171,61 @@ impl<'a> Fusion<'a> {
     /// What one launch of any of these nodes amounts to.
     fn weight_of(&self, nodes: &[usize]) -> Weight {
         let of_node = |&node: &usize| {
-            let own = Weight { launches: 1, tokens: self.code[node].size.tokens, ..Weight::default() };
-            self.graph.nodes[node].budgets.iter().enumerate().fold(own, |weight, (budget, &records)| {
-                let outputs = self.graph.outputs_of(node).filter(|(_, output)| output.budget == budget);
-                let worst = outputs.map(|(_, output)| self.weight_along(output)).fold(Weight::default(), Weight::or);
-                weight.and(worst, records.into())
-            })
+            let own = Weight {
+                launches: 1,
+                tokens: self.code[node].size.tokens,
+                ..Weight::default()
+            };
+            self.graph.nodes[node].budgets.iter().enumerate().fold(
+                own,
+                |weight, (budget, &records)| {
+                    let outputs = self
+                        .graph
+                        .outputs_of(node)
+                        .filter(|(_, output)| output.budget == budget);
+                    let worst = outputs
+                        .map(|(_, output)| self.weight_along(output))
+                        .fold(Weight::default(), Weight::or);
+                    weight.and(worst, records.into())
+                },
+            )
         };
-        nodes.iter().map(of_node).fold(Weight::default(), Weight::or)
+        nodes
+            .iter()
+            .map(of_node)
+            .fold(Weight::default(), Weight::or)
     }
 
     fn has_queue(&self, port: usize) -> bool {
         let graph = self.graph;
-        let takes_input = |node: &crate::shader::graph::Node| node.is_entry && graph.receivers(node.port).any(|receiver| receiver == port);
+        let takes_input = |node: &crate::shader::graph::Node| {
+            node.is_entry && graph.receivers(node.port).any(|receiver| receiver == port)
+        };
         !self.is_fused(port) || graph.nodes.iter().any(takes_input)
     }
 
     /// The nodes of each kernel of a port. Group nodes differ in size and shared memory, so each has one.
     fn roots_of(&self, port: usize) -> impl Iterator<Item = &'a [usize]> {
         let nodes = &self.graph.ports[port].nodes;
-        nodes.chunks(if self.is_threads(port) { nodes.len() } else { 1 })
+        nodes.chunks(if self.is_threads(port) {
+            nodes.len()
+        } else {
+            1
+        })
     }
 
     /// `suffix` tells this plan's kernels from those of another.
     pub fn plan(&self, suffix: &str) -> Plan {
-        let ports: Vec<_> = (0..self.graph.ports.len()).filter(|&port| self.has_queue(port)).collect();
+        let ports: Vec<_> = (0..self.graph.ports.len())
+            .filter(|&port| self.has_queue(port))
+            .collect();
         let feeds = |&port: &usize| {
             let weight = self.weight_of(&self.graph.ports[port].nodes);
-            weight.queued.keys().filter_map(|target| ports.binary_search(target).ok()).collect()
+            weight
+                .queued
+                .keys()
+                .filter_map(|target| ports.binary_search(target).ok())
+                .collect()
         };
         let reach = Reach::new(&ports.iter().map(feeds).collect::<Vec<_>>());
 
@@ -177,14 +236,22 @@ impl<'a> Fusion<'a> {
             for &member in &members {
                 let first = consumers;
                 consumers += self.roots_of(ports[member]).count();
-                plan.queues.push(self.queue(ports[member], plan.components.len(), first..consumers));
+                plan.queues.push(self.queue(
+                    ports[member],
+                    plan.components.len(),
+                    first..consumers,
+                ));
             }
             // In one lap, a record passes each queue once at most.
             let laps = self.graph.last_depth(ports[members[0]]) + 1;
             plan.components.push(Component {
                 queues: first_queue..plan.queues.len(),
                 consumers: first_consumer..consumers,
-                hops: if reach.leads(members[0], members[0]) { laps * members.len() as u32 } else { 1 },
+                hops: if reach.leads(members[0], members[0]) {
+                    laps * members.len() as u32
+                } else {
+                    1
+                },
             });
         }
         for queue in 0..plan.queues.len() {
@@ -197,9 +264,14 @@ impl<'a> Fusion<'a> {
 
     fn queue(&self, index: usize, component: usize, consumers: std::ops::Range<usize>) -> Queue {
         let port = &self.graph.ports[index];
-        let launches = || port.nodes.iter().map(|&node| &self.graph.nodes[node].launch);
+        let launches = || {
+            port.nodes
+                .iter()
+                .map(|&node| &self.graph.nodes[node].launch)
+        };
         let groups = self.graph.nodes[port.nodes[0]].launch.most_groups();
-        let is_even = launches().all(|launch| launch.grid_field().is_none() && launch.most_groups() == groups);
+        let is_even = launches()
+            .all(|launch| launch.grid_field().is_none() && launch.most_groups() == groups);
 
         let mut count = 0;
         let mut take = |is_needed: bool, columns: u32| {
@@ -215,7 +287,12 @@ impl<'a> Fusion<'a> {
             port: index,
             component,
             consumers,
-            columns: Columns { count, tag, groups: groups_column, finished },
+            columns: Columns {
+                count,
+                tag,
+                groups: groups_column,
+                finished,
+            },
             groups_per_record: is_even.then_some(groups),
             upstream_unit: 0,
             own_unit: 0,
@@ -224,21 +301,39 @@ impl<'a> Fusion<'a> {
 
     fn add_consumer(&self, plan: &mut Plan, queue: usize, roots: &[usize], suffix: &str) {
         let weight = self.weight_of(roots);
-        let mut outlets: Vec<_> = weight.queued.iter()
-            .filter_map(|(&port, &worst)| Some(Outlet { queue: plan.queue_of(port)?, worst: worst as u32 }))
+        let mut outlets: Vec<_> = weight
+            .queued
+            .iter()
+            .filter_map(|(&port, &worst)| {
+                Some(Outlet {
+                    queue: plan.queue_of(port)?,
+                    worst: worst as u32,
+                })
+            })
             .collect();
         outlets.sort_by_key(|outlet| outlet.queue != queue);
         let component = plan.queues[queue].component;
         for outlet in &outlets {
             let target = &mut plan.queues[outlet.queue];
-            let unit = if target.component == component { &mut target.own_unit } else { &mut target.upstream_unit };
+            let unit = if target.component == component {
+                &mut target.own_unit
+            } else {
+                &mut target.upstream_unit
+            };
             *unit += 2 * outlet.worst;
         }
 
         let index = plan.queues[queue].port;
         let (port, first) = (&self.graph.ports[index], &self.graph.nodes[roots[0]]);
         let mut consumer = Consumer {
-            kernel: format!("{}{suffix}", if roots.len() == 1 { &first.name } else { &port.name }),
+            kernel: format!(
+                "{}{suffix}",
+                if roots.len() == 1 {
+                    &first.name
+                } else {
+                    &port.name
+                }
+            ),
             queue,
             kind: ConsumerKind::Thread,
             roots: roots.to_vec(),
@@ -246,12 +341,20 @@ impl<'a> Fusion<'a> {
             outlets,
         };
         let in_cycle_with_others = || {
-            let others = self.graph.ports.iter().filter(|other| other.cycle.is_some() && other.cycle == port.cycle);
+            let others = self
+                .graph
+                .ports
+                .iter()
+                .filter(|other| other.cycle.is_some() && other.cycle == port.cycle);
             others.count() > 1
         };
         consumer.kind = match first.launch {
-            Launch::Thread => self.stack_fan(plan, &consumer).map_or(ConsumerKind::Thread, |fan| ConsumerKind::Recursive { fan }),
-            Launch::Broadcasting { size, .. } => ConsumerKind::Broadcasting { threads: size.iter().product() },
+            Launch::Thread => self
+                .stack_fan(plan, &consumer)
+                .map_or(ConsumerKind::Thread, |fan| ConsumerKind::Recursive { fan }),
+            Launch::Broadcasting { size, .. } => ConsumerKind::Broadcasting {
+                threads: size.iter().product(),
+            },
             Launch::Coalescing { size, batch } => ConsumerKind::Coalescing {
                 threads: size.iter().product(),
                 batch,
@@ -265,9 +368,18 @@ impl<'a> Fusion<'a> {
     fn stack_fan(&self, plan: &Plan, consumer: &Consumer) -> Option<u32> {
         let port = plan.queues[consumer.queue].port;
         let component = plan.component_of(consumer.queue);
-        let fan = consumer.outlets.first().filter(|outlet| outlet.queue == consumer.queue)?.worst;
-        let is_ordered = |node| self.graph.outputs_of(node).any(|(_, output)| output.to == port && output.ordered);
-        let fits = fan.saturating_mul(4 * (self.graph.ports[port].place_words() + 2)) <= MOST_STACK_BYTES_A_LAUNCH;
+        let fan = consumer
+            .outlets
+            .first()
+            .filter(|outlet| outlet.queue == consumer.queue)?
+            .worst;
+        let is_ordered = |node| {
+            self.graph
+                .outputs_of(node)
+                .any(|(_, output)| output.to == port && output.ordered)
+        };
+        let fits = fan.saturating_mul(4 * (self.graph.ports[port].place_words() + 2))
+            <= MOST_STACK_BYTES_A_LAUNCH;
         let is_alone = component.queues.len() == 1 && component.hops > 1;
         (self.fuses && is_alone && fits && !consumer.nodes().any(is_ordered)).then_some(fan)
     }

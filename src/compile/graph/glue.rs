@@ -10,7 +10,7 @@ use super::rewrite;
 use super::signature::Signature;
 use super::tallies::Tallies;
 use crate::shader::counters::INPUT_RECORDS;
-use crate::shader::graph::layout::{ControlLayout, NONE, UNEVEN_GRIDS};
+use crate::shader::graph::layout::{ControlLayout, NONE, TEAM_SIZE_ID, UNEVEN_GRIDS};
 use crate::shader::graph::plan::{Consumer, ConsumerKind, Plan};
 use crate::shader::graph::{GraphDeclaration, Launch, Node};
 
@@ -23,7 +23,6 @@ pub(super) struct PlanContext<'a> {
     pub fusion: &'a Fusion<'a>,
     pub plan: &'a Plan,
     pub layout: ControlLayout,
-    pub set: u32,
     pub binding: u32,
 }
 
@@ -61,7 +60,12 @@ impl<'a> Glue<'a> {
             format!("#include <graph/{mode}.glsl>\n"),
         ];
         let functions = consumer.nodes().map(|node| context.signatures[node].item);
-        rewrite::assemble(context.outline, &format!("layout({size}) in;"), &text.concat(), functions)
+        rewrite::assemble(
+            context.outline,
+            &format!("layout({size}) in;"),
+            &text.concat(),
+            functions,
+        )
     }
 
     pub fn root(&self) -> &'a Node {
@@ -77,20 +81,29 @@ impl<'a> Glue<'a> {
             ConsumerKind::Coalescing { .. } => "coalescing",
         };
         let size = match self.root().launch.size() {
-            Some([x, y, z]) => format!("local_size_x = {x}, local_size_y = {y}, local_size_z = {z}"),
-            None => format!("local_size_x_id = {}", crate::shader::graph::layout::FIRST_CONSTANT_ID),
+            Some([x, y, z]) => {
+                format!("local_size_x = {x}, local_size_y = {y}, local_size_z = {z}")
+            }
+            None => format!("local_size_x_id = {}", TEAM_SIZE_ID),
         };
         (mode, size)
     }
 
     fn macros(&self) -> String {
         let (root, root_code) = (self.root(), &self.context.code[self.consumer.roots[0]]);
-        let budgets = self.consumer.nodes().map(|node| self.graph.nodes[node].budgets.len()).fold(1, usize::max);
+        let budgets = self
+            .consumer
+            .nodes()
+            .map(|node| self.graph.nodes[node].budgets.len())
+            .fold(1, usize::max);
         let mut macros = vec![
             format!("FANOUT_RECORD {}", self.record_type(self.port)),
             format!("FANOUT_RECORDS {}", records(self.port)),
             format!("FANOUT_SUMS {}", self.tallies.sums.len()),
-            format!("FANOUT_TALLIES {}", self.tallies.sums.len() + self.tallies.peaks.len()),
+            format!(
+                "FANOUT_TALLIES {}",
+                self.tallies.sums.len() + self.tallies.peaks.len()
+            ),
             format!("FANOUT_OUTLETS {}", self.consumer.outlets.len()),
             format!("FANOUT_BUDGETS {budgets}"),
             format!("FANOUT_NO_REQUESTS {}", array(vec![0; budgets])),
@@ -106,16 +119,28 @@ impl<'a> Glue<'a> {
             ConsumerKind::Thread => {}
             ConsumerKind::Recursive { fan } => {
                 define(true, &format!("FANOUT_FAN {fan}u"));
-                define(self.graph.ports[self.port].array_length.is_some(), "FANOUT_STACK_HAS_MEMBERS");
+                define(
+                    self.graph.ports[self.port].array_length.is_some(),
+                    "FANOUT_STACK_HAS_MEMBERS",
+                );
             }
-            ConsumerKind::Broadcasting { .. } => define(true, "fanout_record() fanout_input_records[fanout_record_index(0u)]"),
+            ConsumerKind::Broadcasting { .. } => define(
+                true,
+                "fanout_record() fanout_input_records[fanout_record_index(0u)]",
+            ),
             ConsumerKind::Coalescing { batch, gathers, .. } => {
-                define(true, "fanout_record(i) fanout_input_records[fanout_record_index(uint(i))]");
+                define(
+                    true,
+                    "fanout_record(i) fanout_input_records[fanout_record_index(uint(i))]",
+                );
                 define(true, &format!("FANOUT_BATCH {batch}u"));
                 define(gathers, "FANOUT_GATHERS");
             }
         }
-        macros.iter().map(|text| format!("#define {text}\n")).collect()
+        macros
+            .iter()
+            .map(|text| format!("#define {text}\n"))
+            .collect()
     }
 
     fn constants(&self) -> String {
@@ -130,7 +155,10 @@ impl<'a> Glue<'a> {
             ("saved", layout.saved[self.index]),
             ("hops", component.hops),
             ("last_depth", self.graph.last_depth(self.port)),
-            ("groups_per_record", queue.groups_per_record.unwrap_or(UNEVEN_GRIDS)),
+            (
+                "groups_per_record",
+                queue.groups_per_record.unwrap_or(UNEVEN_GRIDS),
+            ),
             ("columns", queue.columns.count),
             ("tag_column", queue.columns.tag.unwrap_or(NONE)),
             ("groups_column", queue.columns.groups.unwrap_or(NONE)),
@@ -142,33 +170,62 @@ impl<'a> Glue<'a> {
             ("shards", layout.shards),
             ("shard_count", layout.shard_count),
             ("shard_words", layout.shard_words),
-            ("records_tally", self.tallies.of_counter(self.consumer.roots[0], INPUT_RECORDS)),
+            (
+                "records_tally",
+                self.tallies
+                    .of_counter(self.consumer.roots[0], INPUT_RECORDS),
+            ),
         ];
-        let numbers: String = numbers.iter().map(|(name, value)| format!("const uint fanout_{name} = {value}u;\n")).collect();
-        let keepers = self.consumer.outlets.iter().map(|outlet| plan.queues[outlet.queue].keeper() as u32);
+        let numbers: String = numbers
+            .iter()
+            .map(|(name, value)| format!("const uint fanout_{name} = {value}u;\n"))
+            .collect();
+        let keepers = self
+            .consumer
+            .outlets
+            .iter()
+            .map(|outlet| plan.queues[outlet.queue].keeper() as u32);
         // GLSL has no empty arrays.
         let keepers = array(keepers.chain([NONE]));
         let words = array(self.tallies.sums.iter().chain(&self.tallies.peaks).copied());
-        format!("{numbers}const uint fanout_outlet_queues[] = {keepers};\nconst uint fanout_tally_words[] = {words};\n")
+        format!(
+            "{numbers}const uint fanout_outlet_queues[] = {keepers};\nconst uint fanout_tally_words[] = {words};\n"
+        )
     }
 
     /// The graph's one buffer, seen as words and as an array of each type that the kernel needs.
     fn views(&self) -> String {
-        let PlanContext { set, binding, .. } = self.context;
+        let binding = self.context.binding;
         let is_writable = self.root().launch.is_writable();
         let view = |qualifier: &str, ty: &str, name: &str| {
-            format!("layout(std430, set = {set}, binding = {binding}) {qualifier} buffer {name}_block {{ {ty} {name}[]; }};\n")
+            format!(
+                "layout(std430, binding = {binding}) {qualifier} buffer {name}_block {{ {ty} {name}[]; }};\n"
+            )
         };
         let mut text = view("", "uint", "fanout_words");
-        text += &view(if is_writable { "coherent" } else { "readonly" }, self.record_type(self.port), "fanout_input_records");
-        let own_ports = self.consumer.nodes().map(|node| self.graph.nodes[node].port);
-        let receivers = self.targets().into_iter().flat_map(|port| self.graph.receivers(port));
+        text += &view(
+            if is_writable { "coherent" } else { "readonly" },
+            self.record_type(self.port),
+            "fanout_input_records",
+        );
+        let own_ports = self
+            .consumer
+            .nodes()
+            .map(|node| self.graph.nodes[node].port);
+        let receivers = self
+            .targets()
+            .into_iter()
+            .flat_map(|port| self.graph.receivers(port));
         for port in own_ports.chain(receivers).collect::<BTreeSet<_>>() {
             text += &view("", self.record_type(port), &records(port));
         }
         for node in self.consumer.nodes() {
             if let Some(constants) = &self.graph.nodes[node].constants {
-                text += &view("readonly", &constants.glsl, &format!("fanout_constants_{node}"));
+                text += &view(
+                    "readonly",
+                    &constants.glsl,
+                    &format!("fanout_constants_{node}"),
+                );
             }
         }
         text
@@ -176,13 +233,19 @@ impl<'a> Glue<'a> {
 
     /// The ports that the kernel's nodes have outputs to.
     pub fn targets(&self) -> BTreeSet<usize> {
-        let outputs = self.consumer.nodes().flat_map(|node| self.graph.outputs_of(node));
+        let outputs = self
+            .consumer
+            .nodes()
+            .flat_map(|node| self.graph.outputs_of(node));
         outputs.map(|(_, output)| output.to).collect()
     }
 
     /// An empty record is passed around as a `uint` that nothing reads.
     pub fn record_type(&self, port: usize) -> &'a str {
-        self.graph.ports[port].record.as_ref().map_or("uint", |record| &record.glsl)
+        self.graph.ports[port]
+            .record
+            .as_ref()
+            .map_or("uint", |record| &record.glsl)
     }
 
     /// A statement that runs `statement(node)` for the node of a port that has `fanout_index`, which
@@ -195,8 +258,16 @@ impl<'a> Glue<'a> {
         let (mut cases, mut ranges) = (String::new(), String::new());
         for &node in nodes {
             match &self.graph.nodes[node].members[..] {
-                [only] if only.len() == 1 => cases += &format!("case {}u: {{ {} }} break;\n", only.start, statement(node)),
-                members => ranges += &format!("if ({}) {{ {} }} else\n", is_among(members), statement(node)),
+                [only] if only.len() == 1 => {
+                    cases += &format!("case {}u: {{ {} }} break;\n", only.start, statement(node))
+                }
+                members => {
+                    ranges += &format!(
+                        "if ({}) {{ {} }} else\n",
+                        is_among(members),
+                        statement(node)
+                    )
+                }
             }
         }
         format!("switch (fanout_index) {{\n{cases}default: {ranges}{{}} break;\n}}\n")
@@ -210,11 +281,17 @@ pub(super) fn records(port: usize) -> String {
 
 /// An expression for whether `fanout_index` is in one of the ranges.
 pub(super) fn is_among(ranges: &[Range<u32>]) -> String {
-    let tests: Vec<_> = ranges.iter().map(|range| format!("fanout_index - {}u < {}u", range.start, range.len())).collect();
+    let tests: Vec<_> = ranges
+        .iter()
+        .map(|range| format!("fanout_index - {}u < {}u", range.start, range.len()))
+        .collect();
     tests.join(" || ")
 }
 
 fn array(values: impl IntoIterator<Item = u32>) -> String {
-    let values: Vec<_> = values.into_iter().map(|value| format!("{value}u")).collect();
+    let values: Vec<_> = values
+        .into_iter()
+        .map(|value| format!("{value}u"))
+        .collect();
     format!("uint[]({})", values.join(", "))
 }

@@ -14,11 +14,21 @@ use crate::shader::graph::{GraphDeclaration, Launch};
 impl Glue<'_> {
     pub(super) fn calls(&self) -> String {
         let code = || self.consumer.nodes().map(|node| &self.context.code[node]);
-        let mut text: String = self.consumer.fused.iter().map(|&node| self.launch_header(node) + ";\n").collect();
-        for gauge in code().flat_map(|code| &code.gauges).collect::<BTreeSet<_>>() {
+        let mut text: String = self
+            .consumer
+            .fused
+            .iter()
+            .map(|&node| self.launch_header(node) + ";\n")
+            .collect();
+        for gauge in code()
+            .flat_map(|code| &code.gauges)
+            .collect::<BTreeSet<_>>()
+        {
             let function = function_for(REPORT, &self.graph.gauges[*gauge].name);
             let tally = self.tallies.of_word(gauge_word(self.graph, *gauge));
-            text += &format!("void {function}(uint fanout_value) {{ fanout_tally_peak({tally}u, fanout_value); }}\n");
+            text += &format!(
+                "void {function}(uint fanout_value) {{ fanout_tally_peak({tally}u, fanout_value); }}\n"
+            );
         }
         let queried = code().flat_map(|code| code.queried_ports.iter().copied());
         for port in queried.chain(self.targets()).collect::<BTreeSet<_>>() {
@@ -37,7 +47,10 @@ impl Glue<'_> {
     /// A function that gives the output from the node under way to a port.
     fn output_to(&self, port: usize) -> String {
         let mut text = format!("FanoutOutput fanout_output_{port}() {{\n");
-        let outputs = self.consumer.nodes().flat_map(|node| self.graph.outputs_of(node));
+        let outputs = self
+            .consumer
+            .nodes()
+            .flat_map(|node| self.graph.outputs_of(node));
         let mut outputs = outputs.filter(|(_, output)| output.to == port).peekable();
         while let Some((index, output)) = outputs.next() {
             if outputs.peek().is_some() {
@@ -46,8 +59,13 @@ impl Glue<'_> {
             let most = self.graph.nodes[output.from].budgets[output.budget];
             let stays = self.graph.stays_in_cycle(output);
             let laps = stays && self.graph.ports[port].starts_lap;
-            let tally = self.tallies.of_word(output_word(&self.context.layout, index));
-            text += &format!("return FanoutOutput({}u, {most}u, {stays}, {laps}, {tally}u);\n", output.budget);
+            let tally = self
+                .tallies
+                .of_word(output_word(&self.context.layout, index));
+            text += &format!(
+                "return FanoutOutput({}u, {most}u, {stays}, {laps}, {tally}u);\n",
+                output.budget
+            );
         }
         text + "}\n"
     }
@@ -55,10 +73,17 @@ impl Glue<'_> {
     fn asks(&self, port: usize) -> String {
         let ask = |call: &str, hold: &str| {
             let function = function_for(call, &self.graph.ports[port].name);
-            format!("uint {function}(uint fanout_count) {{ return {hold}(fanout_output_{port}(), fanout_count); }}\n")
+            format!(
+                "uint {function}(uint fanout_count) {{ return {hold}(fanout_output_{port}(), fanout_count); }}\n"
+            )
         };
         let asks_as_group = self.context.code[self.consumer.roots[0]].asks_as_group;
-        ask(ASK, "fanout_hold") + &if asks_as_group { ask(ASK_GROUP, "fanout_hold_for_group") } else { String::new() }
+        ask(ASK, "fanout_hold")
+            + &if asks_as_group {
+                ask(ASK_GROUP, "fanout_hold_for_group")
+            } else {
+                String::new()
+            }
     }
 
     fn send(&self, index: usize) -> String {
@@ -92,19 +117,36 @@ impl Glue<'_> {
         for receiver in self.graph.receivers(index) {
             body += &format!("uint fanout_groups_{receiver} = 1u;\n");
             if self.has_uneven_grids(receiver) {
-                body += &self.for_member(receiver, |node| format!("fanout_groups_{receiver} = {};", groups_of(self.graph, node)));
-                body += &reject_if(format!("fanout_groups_{receiver} == fanout_none"), "FANOUT_OFFENCE_GRID_TOO_LARGE");
+                body += &self.for_member(receiver, |node| {
+                    format!(
+                        "fanout_groups_{receiver} = {};",
+                        groups_of(self.graph, node)
+                    )
+                });
+                body += &reject_if(
+                    format!("fanout_groups_{receiver} == fanout_none"),
+                    "FANOUT_OFFENCE_GRID_TOO_LARGE",
+                );
             }
         }
         body += "if (!fanout_grant(fanout_along)) { return false; }\n";
         body += "uint fanout_next_depth = fanout_depth_along(fanout_along);\n";
-        body.extend(self.graph.receivers(index).map(|receiver| self.deliver(receiver)));
-        format!("bool {}({}) {{\n{body}return true;\n}}\n", function_for(SEND, &port.name), parameters.join(", "))
+        body.extend(
+            self.graph
+                .receivers(index)
+                .map(|receiver| self.deliver(receiver)),
+        );
+        format!(
+            "bool {}({}) {{\n{body}return true;\n}}\n",
+            function_for(SEND, &port.name),
+            parameters.join(", ")
+        )
     }
 
     fn has_uneven_grids(&self, port: usize) -> bool {
         let plan = self.context.plan;
-        plan.queue_of(port).is_some_and(|queue| plan.queues[queue].groups_per_record.is_none())
+        plan.queue_of(port)
+            .is_some_and(|queue| plan.queues[queue].groups_per_record.is_none())
     }
 
     /// Statements that hand a granted record to a port: by a call, on the stack, or through a queue.
@@ -119,11 +161,20 @@ impl Glue<'_> {
         }
 
         let queues = &self.context.plan.queues;
-        let outlets = self.consumer.outlets.iter().map(|outlet| &queues[outlet.queue]);
-        let Some((outlet, queue)) = outlets.enumerate().find(|(_, queue)| queue.port == port) else {
+        let outlets = self
+            .consumer
+            .outlets
+            .iter()
+            .map(|outlet| &queues[outlet.queue]);
+        let Some((outlet, queue)) = outlets.enumerate().find(|(_, queue)| queue.port == port)
+        else {
             return String::new();
         };
-        let columns = [queue.columns.tag, queue.columns.groups, queue.columns.finished];
+        let columns = [
+            queue.columns.tag,
+            queue.columns.groups,
+            queue.columns.finished,
+        ];
         let [tag, groups, finished] = columns.map(|column| column.unwrap_or(NONE));
         let mut enqueue = format!(
             "uint fanout_at = fanout_enqueue({outlet}u, FanoutColumns({tag}u, {groups}u, {finished}u), \
@@ -132,11 +183,23 @@ impl Glue<'_> {
         if self.graph.ports[port].record.is_some() {
             enqueue += &format!("{}[fanout_at] = fanout_value;\n", records(port));
             if queue.columns.finished.is_some() {
-                enqueue += &format!("{}[fanout_at + fanout_outlets[{outlet}].places.capacity] = fanout_value;\n", records(port));
+                enqueue += &format!(
+                    "{}[fanout_at + fanout_outlets[{outlet}].places.capacity] = fanout_value;\n",
+                    records(port)
+                );
             }
         }
-        let consume = self.for_member(port, |node| format!("fanout_tally({}u, 1u);", self.tallies.of_counter(node, INPUT_RECORDS)));
-        let otherwise = if self.has_uneven_grids(port) { consume } else { String::new() };
+        let consume = self.for_member(port, |node| {
+            format!(
+                "fanout_tally({}u, 1u);",
+                self.tallies.of_counter(node, INPUT_RECORDS)
+            )
+        });
+        let otherwise = if self.has_uneven_grids(port) {
+            consume
+        } else {
+            String::new()
+        };
         format!("if (fanout_groups_{port} != 0u) {{\n{enqueue}}} else {{\n{otherwise}}}\n")
     }
 }
@@ -149,8 +212,15 @@ pub(super) fn grid_of(launch: &Launch) -> (String, String) {
     };
     let largest = format!("uvec3({x}u, {y}u, {z}u)");
     let grid = launch.grid_field().map_or(largest.clone(), |field| {
-        let member = field.name.as_ref().map(|name| format!(".{name}")).unwrap_or_default();
-        format!("uvec3(fanout_value{member}{})", ", 1u".repeat(3 - field.dimensions as usize))
+        let member = field
+            .name
+            .as_ref()
+            .map(|name| format!(".{name}"))
+            .unwrap_or_default();
+        format!(
+            "uvec3(fanout_value{member}{})",
+            ", 1u".repeat(3 - field.dimensions as usize)
+        )
     });
     (grid, largest)
 }

@@ -10,7 +10,9 @@ use crate::shader::graph::Launch;
 impl Glue<'_> {
     pub(super) fn launch_header(&self, node: usize) -> String {
         let record = self.record_type(self.graph.nodes[node].port);
-        format!("void fanout_launch_{node}({record} fanout_value, uint fanout_index, uint fanout_own_depth, uint fanout_levels)")
+        format!(
+            "void fanout_launch_{node}({record} fanout_value, uint fanout_index, uint fanout_own_depth, uint fanout_levels)"
+        )
     }
 
     /// One function for each node of the kernel, which runs and counts one launch.
@@ -24,15 +26,22 @@ impl Glue<'_> {
     fn launch(&self, index: usize) -> String {
         let node = &self.graph.nodes[index];
         let is_group = node.launch != Launch::Thread;
-        let [launches, requested, depth] =
-            [LAUNCHES, PEAK_REQUESTED_OUTPUTS, DEEPEST_RECURSION].map(|counter| self.tallies.of_counter(index, counter));
+        let [launches, requested, depth] = [LAUNCHES, PEAK_REQUESTED_OUTPUTS, DEEPEST_RECURSION]
+            .map(|counter| self.tallies.of_counter(index, counter));
         let (port, last_depth) = (node.port, self.graph.last_depth(node.port));
-        let (header, records, words) = (self.launch_header(index), records(port), self.graph.ports[port].place_words());
+        let (header, records, words) = (
+            self.launch_header(index),
+            records(port),
+            self.graph.ports[port].place_words(),
+        );
         let (freshen_globals, restore_globals) = self.globals(index);
         let (name, arguments) = (&node.name, self.arguments(index).join(", "));
         // Reading a group's record again lets the driver skip the parts that the node does not use.
         let (leave_group, offender) = if is_group {
-            ("fanout_leave_group();", format!("{records}[fanout_input.records + fanout_input_place]"))
+            (
+                "fanout_leave_group();",
+                format!("{records}[fanout_input.records + fanout_input_place]"),
+            )
         } else {
             ("", "fanout_value".to_owned())
         };
@@ -60,13 +69,22 @@ impl Glue<'_> {
         let node = &self.graph.nodes[index];
         let first = match node.launch {
             Launch::Coalescing { .. } => Some("fanout_group_records"),
-            _ => self.context.signatures[index].record_parameter.map(|_| "fanout_value"),
+            _ => self.context.signatures[index]
+                .record_parameter
+                .map(|_| "fanout_value"),
         };
         let constants = node.constants.as_ref().map(|constants| {
             let base = self.context.layout.constants[index] / constants.words();
-            format!("fanout_constants_{index}[{base}u + fanout_index - {}u]", node.member_span().start)
+            format!(
+                "fanout_constants_{index}[{base}u + fanout_index - {}u]",
+                node.member_span().start
+            )
         });
-        first.map(str::to_owned).into_iter().chain(constants).collect()
+        first
+            .map(str::to_owned)
+            .into_iter()
+            .chain(constants)
+            .collect()
     }
 
     /// An invocation runs many launches, some inside others. These statements give a launch the global
@@ -76,13 +94,17 @@ impl Glue<'_> {
         let (mut freshen, mut restore) = (String::new(), String::new());
         for &index in &self.context.code[node].items {
             let item = &outline.items[index];
-            let ItemKind::Variable { ty, dimensions } = &item.kind else { continue };
+            let ItemKind::Variable { ty, dimensions } = &item.kind else {
+                continue;
+            };
             let (name, ty) = (item.name, outline.spell(ty.clone()));
             let dimensions = rewrite::code(outline, dimensions.clone());
             freshen += &format!("{ty} fanout_outer_{index} {dimensions} = {name};\n");
             if !item.tokens.is_empty() {
                 let initializer = rewrite::code(outline, item.tokens.clone());
-                freshen += &format!("{ty} fanout_fresh_{index} {dimensions} {initializer};\n{name} = fanout_fresh_{index};\n");
+                freshen += &format!(
+                    "{ty} fanout_fresh_{index} {dimensions} {initializer};\n{name} = fanout_fresh_{index};\n"
+                );
             }
             restore += &format!("{name} = fanout_outer_{index};\n");
         }
@@ -92,20 +114,35 @@ impl Glue<'_> {
     /// The functions that the launch mode's `main` calls.
     pub(super) fn run(&self) -> String {
         let (root, node) = (self.consumer.roots[0], self.root());
-        let is_mine = if self.graph.ports[self.port].nodes.len() == 1 { "true".to_owned() } else { is_among(&node.members) };
+        let is_mine = if self.graph.ports[self.port].nodes.len() == 1 {
+            "true".to_owned()
+        } else {
+            is_among(&node.members)
+        };
         let is_mine = format!("bool fanout_is_mine(uint fanout_index) {{ return {is_mine}; }}\n");
         let launch = |node: usize| {
-            format!("fanout_launch_{node}(fanout_value, fanout_index, fanout_tag_depth(fanout_own_tag), fanout_levels);")
+            format!(
+                "fanout_launch_{node}(fanout_value, fanout_index, fanout_tag_depth(fanout_own_tag), fanout_levels);"
+            )
         };
         let (others, statement) = match node.launch {
             Launch::Thread => (String::new(), self.for_member(self.port, launch)),
             Launch::Coalescing { .. } => (is_mine, launch(root)),
             Launch::Broadcasting { .. } => {
                 let (grid, _) = grid_of(&node.launch);
-                (format!("{is_mine}uvec3 fanout_grid_of(FANOUT_RECORD fanout_value) {{ return {grid}; }}\n"), launch(root))
+                (
+                    format!(
+                        "{is_mine}uvec3 fanout_grid_of(FANOUT_RECORD fanout_value) {{ return {grid}; }}\n"
+                    ),
+                    launch(root),
+                )
             }
         };
-        let member = if self.graph.ports[self.port].array_length.is_some() { "fanout_tag_member(fanout_own_tag)" } else { "0u" };
+        let member = if self.graph.ports[self.port].array_length.is_some() {
+            "fanout_tag_member(fanout_own_tag)"
+        } else {
+            "0u"
+        };
         format!(
             "{others}void fanout_run(FANOUT_RECORD fanout_value, uint fanout_own_tag, uint fanout_levels) {{
                 uint fanout_index = {member};

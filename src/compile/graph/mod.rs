@@ -34,14 +34,25 @@ pub(super) fn compile(unit: &Unit<'_>, source: &Preprocessed) -> Result<Shader> 
         return Err(unit.error("a graph needs at least one `#pragma node`"));
     }
     let outline = Outline::new(source)?;
-    let signatures = pragmas.nodes.iter().map(|node| Signature::of(node, &outline)).collect::<Result<Vec<_>>>()?;
+    let signatures = pragmas
+        .nodes
+        .iter()
+        .map(|node| Signature::of(node, &outline))
+        .collect::<Result<Vec<_>>>()?;
     let mut types = Vec::new();
     for (node, signature) in pragmas.nodes.iter().zip(&signatures) {
-        types.extend(signature.record.as_deref().into_iter().chain(node.constants).map(|ty| (ty, node)));
+        types.extend(
+            signature
+                .record
+                .as_deref()
+                .into_iter()
+                .chain(node.constants)
+                .map(|ty| (ty, node)),
+        );
     }
     types.sort_by_key(|&(ty, _)| ty);
     types.dedup_by_key(|&mut (ty, _)| ty);
-    let probe = Probe::compile(unit, &outline, pragmas.set, &types)?;
+    let probe = Probe::compile(unit, &outline, &types)?;
 
     let (mut graph, output_locations) = declare::declare(&pragmas, &signatures, &probe)?;
     let functions: Vec<_> = signatures.iter().map(|signature| signature.item).collect();
@@ -63,13 +74,12 @@ pub(super) fn compile(unit: &Unit<'_>, source: &Preprocessed) -> Result<Shader> 
             fusion: &fusion,
             plan: &plan,
             layout: ControlLayout::new(&graph, &plan),
-            set: pragmas.set,
             binding: probe.binding,
         };
         for (index, consumer) in plan.consumers.iter().enumerate() {
             let entry = unit.compile_spliced(&consumer.kernel, &Glue::kernel(&context, index));
             let entry = entry.map_err(|error| code::explain(&graph, error))?;
-            entries.push(with_one_view(entry, pragmas.set, probe.binding));
+            entries.push(with_one_view(entry, probe.binding));
         }
         Ok(plan)
     };
@@ -77,15 +87,17 @@ pub(super) fn compile(unit: &Unit<'_>, source: &Preprocessed) -> Result<Shader> 
     let runs_on_chip = fused.consumers.iter().any(|consumer| {
         !consumer.fused.is_empty() || matches!(consumer.kind, ConsumerKind::Recursive { .. })
     });
-    let apart = runs_on_chip.then(|| compile_plan(Fusion::none(&graph, &code), " (apart)")).transpose()?;
+    let apart = runs_on_chip
+        .then(|| compile_plan(Fusion::none(&graph, &code), " (apart)"))
+        .transpose()?;
     (graph.fused, graph.apart) = (fused, apart);
     Ok(Shader::new(&unit.name, entries, Some(graph)))
 }
 
 /// The glue declares the graph's buffer once for each type in it. The host binds it once.
-fn with_one_view(mut entry: Entry, set: u32, number: u32) -> Entry {
+fn with_one_view(mut entry: Entry, number: u32) -> Entry {
     entry.interface.bindings.retain_mut(|binding| {
-        if (binding.set, binding.binding) != (set, number) {
+        if (binding.set, binding.binding) != (0, number) {
             return true;
         }
         binding.access = Access::READ_WRITE;

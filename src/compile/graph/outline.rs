@@ -3,12 +3,22 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
+use super::rewrite::CALLS_WITH_NAME;
 use crate::compile::Result;
 use crate::compile::preprocessed::Preprocessed;
 use crate::compile::text::{is_identifier, is_word_character};
 
 /// A declaration with one of these outside its brackets does not make a private variable.
-const NOT_PRIVATE: &[&str] = &["const", "shared", "uniform", "buffer", "in", "out", "precision", "layout"];
+const NOT_PRIVATE: &[&str] = &[
+    "const",
+    "shared",
+    "uniform",
+    "buffer",
+    "in",
+    "out",
+    "precision",
+    "layout",
+];
 
 /// A word, a number or a single symbol.
 #[derive(Clone, Copy)]
@@ -26,9 +36,15 @@ impl Token<'_> {
 /// All ranges are of tokens.
 pub(super) enum ItemKind {
     /// From the return type to the closing brace.
-    Function { parameters: Range<usize>, body: Range<usize> },
+    Function {
+        parameters: Range<usize>,
+        body: Range<usize>,
+    },
     /// A global that each invocation has its own copy of. The item's tokens are its initializer, `=` included.
-    Variable { ty: Range<usize>, dimensions: Range<usize> },
+    Variable {
+        ty: Range<usize>,
+        dimensions: Range<usize>,
+    },
     Shared,
 }
 
@@ -79,9 +95,14 @@ impl<'a> Outline<'a> {
         self.by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The items that a token names. A field after a dot names none.
+    /// The items that a token names. A field after a dot names none, nor does a target or a gauge.
     pub fn referred_to(&self, token: usize) -> &[usize] {
-        if token > 0 && self.word(token - 1) == "." {
+        let before = |distance| {
+            token
+                .checked_sub(distance)
+                .map_or("", |token| self.word(token))
+        };
+        if before(1) == "." || CALLS_WITH_NAME.contains(&before(2)) {
             return &[];
         }
         self.named(self.word(token))
@@ -109,8 +130,10 @@ impl<'a> Outline<'a> {
 
     /// The tokens of a range that are outside its brackets, and the opening brackets.
     fn outermost(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(range.start), |&token| Some(self.closers.get(token)? + 1))
-            .take_while(move |&token| token < range.end)
+        std::iter::successors(Some(range.start), |&token| {
+            Some(self.closers.get(token)? + 1)
+        })
+        .take_while(move |&token| token < range.end)
     }
 
     /// The tokens inside the bracket that `open` opens.
@@ -120,18 +143,26 @@ impl<'a> Outline<'a> {
 
     /// Splits a range at the commas outside its brackets. An empty range has no parts.
     pub fn list(&self, range: Range<usize>) -> Vec<Range<usize>> {
-        let commas = self.outermost(range.clone()).filter(|&token| self.word(token) == ",");
+        let commas = self
+            .outermost(range.clone())
+            .filter(|&token| self.word(token) == ",");
         let mut start = range.start;
         let ends = commas.chain((!range.is_empty()).then_some(range.end));
-        ends.map(|end| std::mem::replace(&mut start, end + 1)..end).collect()
+        ends.map(|end| std::mem::replace(&mut start, end + 1)..end)
+            .collect()
     }
 
     /// Splits `type name [dimensions] = initializer` at the name and at the `=`, or gives `None` if
     /// there is no name.
     pub fn declarator(&self, range: Range<usize>) -> Option<(usize, usize)> {
-        let equals = self.outermost(range.clone()).find(|&token| self.word(token) == "=");
+        let equals = self
+            .outermost(range.clone())
+            .find(|&token| self.word(token) == "=");
         let end = equals.unwrap_or(range.end);
-        let name = self.outermost(range.start..end).filter(|&token| self.word(token) != "[").last()?;
+        let name = self
+            .outermost(range.start..end)
+            .filter(|&token| self.word(token) != "[")
+            .last()?;
         is_identifier(self.word(name)).then_some((name, end))
     }
 
@@ -143,12 +174,17 @@ impl<'a> Outline<'a> {
             match (self.word(token), parameters) {
                 ("=", _) => is_initializer = true,
                 ("(", _) => parameters = Some(token),
-                ("{", Some(open)) if !is_initializer && open > start && self.closers[open] + 1 == token => {
+                ("{", Some(open))
+                    if !is_initializer && open > start && self.closers[open] + 1 == token =>
+                {
                     let end = self.closers[token] + 1;
                     self.items.push(Item {
                         name: self.word(open - 1),
                         tokens: start..end,
-                        kind: ItemKind::Function { parameters: self.inside(open), body: token..end },
+                        kind: ItemKind::Function {
+                            parameters: self.inside(open),
+                            body: token..end,
+                        },
                     });
                     (start, parameters) = (end, None);
                 }
@@ -162,7 +198,10 @@ impl<'a> Outline<'a> {
     }
 
     fn add_variables(&mut self, declaration: Range<usize>) {
-        let words: Vec<_> = self.outermost(declaration.clone()).map(|token| self.word(token)).collect();
+        let words: Vec<_> = self
+            .outermost(declaration.clone())
+            .map(|token| self.word(token))
+            .collect();
         let is_shared = words.contains(&"shared");
         if !is_shared && words.iter().any(|word| NOT_PRIVATE.contains(word)) {
             return;
@@ -170,12 +209,29 @@ impl<'a> Outline<'a> {
         let mut ty = None;
         for part in self.list(declaration.clone()) {
             // A prototype, or a struct with no variable, ends in a bracket.
-            let Some((name, equals)) = self.declarator(part.clone()) else { return };
+            let Some((name, equals)) = self.declarator(part.clone()) else {
+                return;
+            };
             let defines_struct = words.first() == Some(&"struct");
-            let first_type = if defines_struct { part.start + 1..part.start + 2 } else { part.start..name };
+            let first_type = if defines_struct {
+                part.start + 1..part.start + 2
+            } else {
+                part.start..name
+            };
             let ty = ty.get_or_insert(first_type).clone();
-            let kind = if is_shared { ItemKind::Shared } else { ItemKind::Variable { ty, dimensions: name + 1..equals } };
-            self.items.push(Item { name: self.word(name), tokens: equals..part.end, kind });
+            let kind = if is_shared {
+                ItemKind::Shared
+            } else {
+                ItemKind::Variable {
+                    ty,
+                    dimensions: name + 1..equals,
+                }
+            };
+            self.items.push(Item {
+                name: self.word(name),
+                tokens: equals..part.end,
+                kind,
+            });
         }
     }
 }
@@ -194,7 +250,10 @@ fn tokenize(text: &str) -> Vec<Token<'_>> {
         };
         let length = length.unwrap_or(rest.len());
         if first != '#' && !first.is_whitespace() {
-            tokens.push(Token { text: &rest[..length], offset });
+            tokens.push(Token {
+                text: &rest[..length],
+                offset,
+            });
         }
         offset += length;
     }
@@ -214,7 +273,9 @@ fn string_length(text: &str) -> Option<usize> {
 fn match_brackets(source: &Preprocessed, tokens: &[Token<'_>]) -> Result<Vec<usize>> {
     let unmatched = |index: usize, what: &str| {
         let token = tokens[index];
-        source.location(token.offset).error(format!("this `{}` {what}", token.text))
+        source
+            .location(token.offset)
+            .error(format!("this `{}` {what}", token.text))
     };
     let mut closers: Vec<_> = (0..tokens.len()).collect();
     let mut open = Vec::new();
@@ -231,9 +292,13 @@ fn match_brackets(source: &Preprocessed, tokens: &[Token<'_>]) -> Result<Vec<usi
         };
         match open.pop() {
             Some(start) if tokens[start].text == opener => closers[start] = index,
-            Some(start) if tokens[start].text != "{" => return Err(unmatched(start, "is never closed")),
+            Some(start) if tokens[start].text != "{" => {
+                return Err(unmatched(start, "is never closed"));
+            }
             _ => return Err(unmatched(index, "closes nothing")),
         }
     }
-    open.last().map_or(Ok(closers), |&start| Err(unmatched(start, "is never closed")))
+    open.last().map_or(Ok(closers), |&start| {
+        Err(unmatched(start, "is never closed"))
+    })
 }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::limits::{MOST_BATCH, MOST_GROUPS, MOST_MEMBERS, MOST_NODES, MOST_OUTPUT_RECORDS, MOST_RECURSION, within};
+use super::limits::{
+    MOST_BATCH, MOST_GROUPS, MOST_MEMBERS, MOST_NODES, MOST_OUTPUT_RECORDS, MOST_RECURSION, within,
+};
 use crate::compile::Result;
 use crate::compile::cursor::Cursor;
 use crate::compile::error::Location;
@@ -38,7 +40,15 @@ impl Mode {
     }
 }
 
-const COMMON_OPTIONS: &[&str] = &["entry", "recursion", "warn", "constants", "shares", "array", "members"];
+const COMMON_OPTIONS: &[&str] = &[
+    "entry",
+    "recursion",
+    "warn",
+    "constants",
+    "shares",
+    "array",
+    "members",
+];
 
 pub(super) struct NodePragma<'a> {
     pub name: &'a str,
@@ -74,8 +84,6 @@ pub(super) struct Pragmas<'a> {
     pub nodes: Vec<NodePragma<'a>>,
     pub outputs: Vec<OutputPragma<'a>>,
     pub gauges: Vec<Gauge>,
-    /// The descriptor set that holds the graph's own binding.
-    pub set: u32,
 }
 
 impl<'a> Pragmas<'a> {
@@ -88,18 +96,23 @@ impl<'a> Pragmas<'a> {
             }
             match pragma.keyword {
                 "node" => all.nodes.push(NodePragma::parse(cursor, &pragma.location)?),
-                "output" => all.outputs.push(OutputPragma::parse(cursor, &pragma.location)?),
+                "output" => all
+                    .outputs
+                    .push(OutputPragma::parse(cursor, &pragma.location)?),
                 "gauge" => all.add_gauge(cursor)?,
-                "graph" => {
-                    cursor.expect("set")?;
-                    all.set = cursor.parenthesized(Cursor::integer)?;
-                }
-                _ => return Err(cursor.error("a file holds either kernels or a graph: move this kernel to a file of its own")),
+                _ => return Err(cursor.error(
+                    "a file holds either kernels or a graph: move this kernel to a file of its own",
+                )),
             }
             if !cursor.is_at_end() {
                 return Err(cursor.expected("the end of the pragma"));
             }
-            within(&pragma.location, "the number of nodes", all.nodes.len() as u64, MOST_NODES)?;
+            within(
+                &pragma.location,
+                "the number of nodes",
+                all.nodes.len() as u64,
+                MOST_NODES,
+            )?;
         }
         Ok(all)
     }
@@ -111,11 +124,20 @@ impl<'a> Pragmas<'a> {
         }
         cursor.expect("capacity")?;
         let capacity = cursor.parenthesized(Cursor::integer)?;
-        let warn_percent = cursor.eat("warn").then(|| cursor.parenthesized(Cursor::integer)).transpose()?;
+        let warn_percent = cursor
+            .eat("warn")
+            .then(|| cursor.parenthesized(Cursor::integer))
+            .transpose()?;
         if let Some(percent) = warn_percent.filter(|percent| !(1..=100).contains(percent)) {
-            return Err(cursor.error(format!("a gauge warns at 1 to 100 percent, not at {percent}")));
+            return Err(cursor.error(format!(
+                "a gauge warns at 1 to 100 percent, not at {percent}"
+            )));
         }
-        self.gauges.push(Gauge { name: name.to_owned(), capacity, warn_percent });
+        self.gauges.push(Gauge {
+            name: name.to_owned(),
+            capacity,
+            warn_percent,
+        });
         Ok(())
     }
 }
@@ -128,9 +150,12 @@ impl<'a> NodePragma<'a> {
 
     fn parse(cursor: &mut Cursor<'a>, location: &'a Location) -> Result<Self> {
         let name = cursor.word("the node's name")?;
-        let array = (cursor.peek() == Some("[")).then(|| array_length(cursor)).transpose()?;
+        let array = (cursor.peek() == Some("["))
+            .then(|| array_length(cursor))
+            .transpose()?;
         let mode = Mode::ALL.into_iter().find(|mode| cursor.eat(mode.word()));
-        let mode = mode.ok_or_else(|| cursor.expected("`thread`, `broadcasting` or `coalescing`"))?;
+        let mode =
+            mode.ok_or_else(|| cursor.expected("`thread`, `broadcasting` or `coalescing`"))?;
         let mut node = Self {
             name,
             location,
@@ -156,7 +181,11 @@ impl<'a> NodePragma<'a> {
             let options = own_options.iter().chain(COMMON_OPTIONS);
             let Some(&option) = options.clone().find(|option| cursor.eat(option)) else {
                 let options: Vec<_> = options.copied().collect();
-                return Err(cursor.expected(&format!("an option of a {} node ({})", mode.word(), options.join(", "))));
+                return Err(cursor.expected(&format!(
+                    "an option of a {} node ({})",
+                    mode.word(),
+                    options.join(", ")
+                )));
             };
             if given.contains(&option) {
                 return Err(cursor.error(format!("`{option}` is given twice")));
@@ -164,8 +193,14 @@ impl<'a> NodePragma<'a> {
             given.push(option);
             node.read_option(option, cursor)?;
         }
-        if let Some(missing) = own_options[..required].iter().find(|option| !given.contains(option)) {
-            return Err(cursor.error(format!("{} node `{name}` needs `{missing}(...)`", mode.word())));
+        if let Some(missing) = own_options[..required]
+            .iter()
+            .find(|option| !given.contains(option))
+        {
+            return Err(cursor.error(format!(
+                "{} node `{name}` needs `{missing}(...)`",
+                mode.word()
+            )));
         }
         if node.grid_field.is_some() != given.contains(&"max_grid") {
             return Err(cursor.error(format!(
@@ -191,38 +226,71 @@ impl<'a> NodePragma<'a> {
             "size" => self.size = cursor.extent()?,
             "members" => self.members = cursor.parenthesized(member_ranges)?,
             "array" => {
-                let array = cursor.parenthesized(|cursor| Ok((cursor.word("the array's name")?, array_length(cursor)?)));
+                let array = cursor.parenthesized(|cursor| {
+                    Ok((cursor.word("the array's name")?, array_length(cursor)?))
+                });
                 self.array = Some(array?);
             }
-            "grid" if word(&mut cursor.clone(), "").is_ok() => self.grid_field = Some(word(cursor, "")?),
+            "grid" if word(&mut cursor.clone(), "").is_ok() => {
+                self.grid_field = Some(word(cursor, "")?)
+            }
             _ => self.grid = cursor.extent()?,
         }
         Ok(())
     }
 
     fn check_limits(&self) -> Result<()> {
-        let volume = |extent: [u32; 3]| extent.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        let volume = |extent: [u32; 3]| {
+            extent
+                .into_iter()
+                .map(u64::from)
+                .fold(1, u64::saturating_mul)
+        };
         if self.batch == 0 {
             return Err(self.location.error("a batch holds at least 1 record"));
         }
         within(self.location, "the batch", self.batch.into(), MOST_BATCH)?;
-        within(self.location, "the recursion", self.recursion.unwrap_or(0).into(), MOST_RECURSION)?;
-        within(self.location, "the number of invocations in a group", volume(self.size), u16::MAX.into())?;
-        within(self.location, "the number of groups in the grid", volume(self.grid), MOST_GROUPS)
+        within(
+            self.location,
+            "the recursion",
+            self.recursion.unwrap_or(0).into(),
+            MOST_RECURSION,
+        )?;
+        within(
+            self.location,
+            "the number of invocations in a group",
+            volume(self.size),
+            u16::MAX.into(),
+        )?;
+        within(
+            self.location,
+            "the number of groups in the grid",
+            volume(self.grid),
+            MOST_GROUPS,
+        )
     }
 
     fn settle_members(&mut self) -> Result<()> {
         let length = self.array.map_or(1, |(_, length)| length);
-        within(self.location, "the array's length", length.into(), MOST_MEMBERS)?;
+        within(
+            self.location,
+            "the array's length",
+            length.into(),
+            MOST_MEMBERS,
+        )?;
         if self.members.is_empty() {
             self.members.push(0..length);
         } else if self.array.is_none() {
-            return Err(self.location.error("`members(...)` needs `array(Name[length])`"));
+            return Err(self
+                .location
+                .error("`members(...)` needs `array(Name[length])`"));
         }
         self.members.sort_by_key(|range| range.start);
         match self.members.iter().find(|range| range.end > length) {
             Some(range) => Err(self.location.error(format!(
-                "member {} is outside `{}[{length}]`", range.end - 1, self.port()
+                "member {} is outside `{}[{length}]`",
+                range.end - 1,
+                self.port()
             ))),
             None => Ok(()),
         }
@@ -244,7 +312,11 @@ fn member_ranges(cursor: &mut Cursor<'_>) -> Result<Vec<Range<u32>>> {
     let mut ranges = Vec::new();
     while ranges.is_empty() || cursor.eat(",") {
         let first = cursor.integer()?;
-        let last = if cursor.eat("to") { cursor.integer()? } else { first };
+        let last = if cursor.eat("to") {
+            cursor.integer()?
+        } else {
+            first
+        };
         if last < first {
             return Err(cursor.error(format!("`{first} to {last}` has no members")));
         }
@@ -269,7 +341,18 @@ impl<'a> OutputPragma<'a> {
         if most == 0 {
             return Err(cursor.error("an output's maximum is at least 1"));
         }
-        within(location, "the output's maximum", most.into(), MOST_OUTPUT_RECORDS)?;
-        Ok(Self { location, from, targets, most, ordered: ordered || cursor.eat("ordered") })
+        within(
+            location,
+            "the output's maximum",
+            most.into(),
+            MOST_OUTPUT_RECORDS,
+        )?;
+        Ok(Self {
+            location,
+            from,
+            targets,
+            most,
+            ordered: ordered || cursor.eat("ordered"),
+        })
     }
 }

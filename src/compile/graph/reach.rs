@@ -6,7 +6,11 @@ pub(super) struct Reach(Vec<Vec<bool>>);
 impl Reach {
     /// `successors` lists the vertices that each vertex has an edge to.
     pub fn new(successors: &[Vec<usize>]) -> Self {
-        Self((0..successors.len()).map(|start| reached(successors, &successors[start])).collect())
+        Self(
+            (0..successors.len())
+                .map(|start| reached(successors, &successors[start]))
+                .collect(),
+        )
     }
 
     /// Whether a path of one edge or more leads from `from` to `to`.
@@ -18,15 +22,21 @@ impl Reach {
     pub fn components(&self) -> Vec<Vec<usize>> {
         let vertices = 0..self.0.len();
         let with = |vertex: usize| -> Vec<_> {
-            let is_mutual = |&other: &usize| other == vertex || (self.leads(vertex, other) && self.leads(other, vertex));
+            let is_mutual = |&other: &usize| {
+                other == vertex || (self.leads(vertex, other) && self.leads(other, vertex))
+            };
             vertices.clone().filter(is_mutual).collect()
         };
-        let mut components: Vec<_> = vertices.clone().map(with).enumerate()
+        let mut components: Vec<_> = vertices
+            .clone()
+            .map(with)
+            .enumerate()
             .filter_map(|(vertex, component)| (component[0] == vertex).then_some(component))
             .collect();
         // A component reaches all that its successors do, and itself besides.
         components.sort_by_cached_key(|component| {
-            let is_beyond = |&other: &usize| other != component[0] && self.leads(component[0], other);
+            let is_beyond =
+                |&other: &usize| other != component[0] && self.leads(component[0], other);
             std::cmp::Reverse(vertices.clone().filter(is_beyond).count())
         });
         components

@@ -27,10 +27,19 @@ pub(super) fn function_for(call: &str, name: &str) -> String {
 /// The source with `head` at its start and each function cut down to a prototype, then `glue`, then
 /// the functions among `items`. So the glue sees all of the user's types and functions, the user's
 /// code sees all of the glue, and a kernel holds no code of other nodes.
-pub(super) fn assemble(outline: &Outline<'_>, head: &str, glue: &str, items: impl IntoIterator<Item = usize>) -> String {
+pub(super) fn assemble(
+    outline: &Outline<'_>,
+    head: &str,
+    glue: &str,
+    items: impl IntoIterator<Item = usize>,
+) -> String {
     let source = outline.source;
     let resume_at = |offset: usize| source.location(offset).directive();
-    let mut text = format!("{}\n{head}{}", &source.text[..source.start], resume_at(source.start));
+    let mut text = format!(
+        "{}\n{head}{}",
+        &source.text[..source.start],
+        resume_at(source.start)
+    );
     let mut copied = source.start;
     for item in &outline.items {
         if let ItemKind::Function { body, .. } = &item.kind {
@@ -45,7 +54,8 @@ pub(super) fn assemble(outline: &Outline<'_>, head: &str, glue: &str, items: imp
     text += glue;
 
     // The initializers of global variables stay in every kernel, and may call functions.
-    let variables = (0..outline.items.len()).filter(|&item| matches!(outline.items[item].kind, ItemKind::Variable { .. }));
+    let variables = (0..outline.items.len())
+        .filter(|&item| matches!(outline.items[item].kind, ItemKind::Variable { .. }));
     for item in outline.reached_from(variables.chain(items)) {
         if let ItemKind::Function { .. } = outline.items[item].kind {
             text += &code(outline, outline.items[item].tokens.clone());
@@ -64,9 +74,14 @@ pub(super) fn code(outline: &Outline<'_>, tokens: Range<usize>) -> String {
     let mut text = outline.source.location(copied).directive();
     for index in tokens {
         let token = outline.tokens[index];
-        let (replacement, last_replaced) = if CALLS_WITH_NAME.contains(&token.text) && index + 3 <= last {
+        let (replacement, last_replaced) = if CALLS_WITH_NAME.contains(&token.text)
+            && index + 3 <= last
+        {
             let comma = usize::from(outline.word(index + 3) == ",");
-            (function_for(token.text, outline.word(index + 2)) + "(", index + 2 + comma)
+            (
+                function_for(token.text, outline.word(index + 2)) + "(",
+                index + 2 + comma,
+            )
         } else if let Some((_, stand_in)) = STAND_INS.iter().find(|(name, _)| *name == token.text) {
             ((*stand_in).to_owned(), index)
         } else {

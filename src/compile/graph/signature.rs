@@ -27,28 +27,48 @@ pub(super) struct Signature<'a> {
 impl<'a> Signature<'a> {
     pub fn of(node: &NodePragma<'_>, outline: &Outline<'a>) -> Result<Self> {
         let name = node.name;
-        let mut functions = outline.named(name).iter().filter_map(|&item| match &outline.items[item].kind {
-            ItemKind::Function { parameters, .. } => Some((item, parameters.clone())),
-            _ => None,
-        });
+        let mut functions =
+            outline
+                .named(name)
+                .iter()
+                .filter_map(|&item| match &outline.items[item].kind {
+                    ItemKind::Function { parameters, .. } => Some((item, parameters.clone())),
+                    _ => None,
+                });
         let (item, parameters) = match (functions.next(), functions.next()) {
             (Some(function), None) if name != "main" => function,
-            (None, _) => return Err(node.location.error(format!("node `{name}` has no function: write `void {name}(...)`"))),
-            _ => return Err(node.location.error(format!("node `{name}` needs a function that is not overloaded, and not `main`"))),
+            (None, _) => {
+                return Err(node.location.error(format!(
+                    "node `{name}` has no function: write `void {name}(...)`"
+                )));
+            }
+            _ => {
+                return Err(node.location.error(format!(
+                    "node `{name}` needs a function that is not overloaded, and not `main`"
+                )));
+            }
         };
-        let location = outline.source.location(outline.tokens[outline.items[item].tokens.start].offset);
+        let location = outline
+            .source
+            .location(outline.tokens[outline.items[item].tokens.start].offset);
 
-        let mut parameters: Vec<_> = outline.list(parameters).into_iter()
+        let mut parameters: Vec<_> = outline
+            .list(parameters)
+            .into_iter()
             .filter(|tokens| outline.spell(tokens.clone()) != "void")
             .map(|tokens| parameter(outline, tokens))
             .collect();
-        let has_constants = node.constants.is_none_or(|ty| parameters.pop().is_some_and(|(given, _)| given == ty));
+        let has_constants = node
+            .constants
+            .is_none_or(|ty| parameters.pop().is_some_and(|(given, _)| given == ty));
         let declared = node.record.map(str::to_owned);
         let record = match (node.mode, parameters.as_slice()) {
             (Mode::Coalescing, [(ty, _)]) if ty == "uint" => Some((declared, None)),
             (Mode::Coalescing, _) => None,
             (_, []) => Some((declared, None)),
-            (_, [(ty, name)]) if declared.is_none_or(|declared| declared == *ty) && !ty.contains("out ") => {
+            (_, [(ty, name)])
+                if declared.is_none_or(|declared| declared == *ty) && !ty.contains("out ") =>
+            {
                 Some((Some(ty.clone()), Some(*name)))
             }
             _ => None,
@@ -58,22 +78,41 @@ impl<'a> Signature<'a> {
                 Mode::Coalescing => "uint count".to_owned(),
                 _ => format!("{} record", node.record.unwrap_or("Record")),
             };
-            let last = node.constants.map(|ty| format!(", {ty} constants")).unwrap_or_default();
+            let last = node
+                .constants
+                .map(|ty| format!(", {ty} constants"))
+                .unwrap_or_default();
             let mode = node.mode.word();
-            return Err(location.error(format!("{mode} node `{name}` must be declared as `void {name}({first}{last})`")));
+            return Err(location.error(format!(
+                "{mode} node `{name}` must be declared as `void {name}({first}{last})`"
+            )));
         };
-        Ok(Self { item, record, record_parameter })
+        Ok(Self {
+            item,
+            record,
+            record_parameter,
+        })
     }
 }
 
 /// A parameter's type and name.
 fn parameter<'a>(outline: &Outline<'a>, mut tokens: Range<usize>) -> (String, &'a str) {
-    while matches!(outline.word(tokens.start), "const" | "in" | "highp" | "mediump" | "lowp" | "precise") {
+    while matches!(
+        outline.word(tokens.start),
+        "const" | "in" | "highp" | "mediump" | "lowp" | "precise"
+    ) {
         tokens.start += 1;
     }
-    match outline.declarator(tokens.clone()).filter(|&(name, _)| name > tokens.start) {
+    match outline
+        .declarator(tokens.clone())
+        .filter(|&(name, _)| name > tokens.start)
+    {
         Some((name, _)) => {
-            let ty = format!("{} {}", outline.spell(tokens.start..name), outline.spell(name + 1..tokens.end));
+            let ty = format!(
+                "{} {}",
+                outline.spell(tokens.start..name),
+                outline.spell(name + 1..tokens.end)
+            );
             (ty.trim_end().to_owned(), outline.word(name))
         }
         None => (outline.spell(tokens), ""),
@@ -88,31 +127,60 @@ pub(super) struct Probe {
 
 impl Probe {
     /// Has the compiler lay the types out, by putting them in a block after the source's declarations.
-    pub fn compile(unit: &Unit<'_>, outline: &Outline<'_>, set: u32, types: &[(&str, &NodePragma<'_>)]) -> Result<Self> {
-        let mut glue = format!("layout(std430, set = {set}) buffer {PROBE_BLOCK} {{");
+    pub fn compile(
+        unit: &Unit<'_>,
+        outline: &Outline<'_>,
+        types: &[(&str, &NodePragma<'_>)],
+    ) -> Result<Self> {
+        let mut glue = format!("layout(std430) buffer {PROBE_BLOCK} {{");
         for (index, (ty, node)) in types.iter().enumerate() {
-            let _ = write!(glue, "{}{ty} fanout_probe_{index}[2];", node.location.directive());
+            let _ = write!(
+                glue,
+                "{}{ty} fanout_probe_{index}[2];",
+                node.location.directive()
+            );
         }
         glue += "uint fanout_probe; };\nvoid main() { fanout_probe = 0u; }\n";
         let text = rewrite::assemble(outline, "layout(local_size_x = 1) in;", &glue, []);
         let entry = unit.compile_spliced(PROBE_BLOCK, &text)?;
 
-        let found = entry.interface.binding(PROBE_BLOCK).and_then(|binding| Some((binding.binding, binding.block()?)));
-        let (binding, block) = found.ok_or_else(|| unit.error("the layout of the records cannot be read"))?;
+        let found = entry
+            .interface
+            .binding(PROBE_BLOCK)
+            .and_then(|binding| Some((binding.binding, binding.block()?)));
+        let (binding, block) =
+            found.ok_or_else(|| unit.error("the layout of the records cannot be read"))?;
         let mut elements = Vec::new();
         for ((glsl, node), member) in types.iter().zip(&block.members) {
-            if let Type::Array { element, stride, .. } = &member.ty {
-                within(node.location, &format!("the size in bytes of `{glsl}`"), (*stride).into(), MOST_RECORD_BYTES)?;
+            if let Type::Array {
+                element, stride, ..
+            } = &member.ty
+            {
+                within(
+                    node.location,
+                    &format!("the size in bytes of `{glsl}`"),
+                    (*stride).into(),
+                    MOST_RECORD_BYTES,
+                )?;
                 if stride % 4 != 0 {
-                    return Err(node.location.error(format!("`{glsl}` has {stride} bytes: pad it to a multiple of 4")));
+                    return Err(node.location.error(format!(
+                        "`{glsl}` has {stride} bytes: pad it to a multiple of 4"
+                    )));
                 }
-                elements.push(Element { ty: (**element).clone(), glsl: (*glsl).to_owned(), stride: *stride });
+                elements.push(Element {
+                    ty: (**element).clone(),
+                    glsl: (*glsl).to_owned(),
+                    stride: *stride,
+                });
             }
         }
         Ok(Self { elements, binding })
     }
 
     pub fn element(&self, glsl: Option<&str>) -> Option<Element> {
-        self.elements.iter().find(|element| Some(element.glsl.as_str()) == glsl).cloned()
+        self.elements
+            .iter()
+            .find(|element| Some(element.glsl.as_str()) == glsl)
+            .cloned()
     }
 }

@@ -1,7 +1,9 @@
 //! The statistics that one kernel gathers on chip.
 
 use super::code::NodeCode;
-use crate::shader::counters::{self, DEEPEST_RECURSION, INPUT_RECORDS, LAUNCHES, PEAK_REQUESTED_OUTPUTS};
+use crate::shader::counters::{
+    self, DEEPEST_RECURSION, INPUT_RECORDS, LAUNCHES, PEAK_REQUESTED_OUTPUTS,
+};
 use crate::shader::graph::layout::{ControlLayout, NONE};
 use crate::shader::graph::plan::Consumer;
 use crate::shader::graph::{GraphDeclaration, Launch};
@@ -16,21 +18,35 @@ pub(super) struct Tallies {
 }
 
 impl Tallies {
-    pub fn new(graph: &GraphDeclaration, code: &[NodeCode], layout: &ControlLayout, consumer: &Consumer) -> Self {
+    pub fn new(
+        graph: &GraphDeclaration,
+        code: &[NodeCode],
+        layout: &ControlLayout,
+        consumer: &Consumer,
+    ) -> Self {
         let (mut sums, mut peaks) = (Vec::new(), Vec::new());
         for index in consumer.nodes() {
             let node = &graph.nodes[index];
-            let counter = |is_kept: bool, counter| is_kept.then(|| ControlLayout::counter(index, counter));
+            let counter =
+                |is_kept: bool, counter| is_kept.then(|| ControlLayout::counter(index, counter));
             sums.extend(counter(true, LAUNCHES));
             sums.extend(counter(node.launch != Launch::Thread, INPUT_RECORDS));
             peaks.extend(counter(!node.budgets.is_empty(), PEAK_REQUESTED_OUTPUTS));
             peaks.extend(counter(graph.last_depth(node.port) > 0, DEEPEST_RECURSION));
-            peaks.extend(code[index].gauges.iter().map(|&gauge| gauge_word(graph, gauge)));
+            peaks.extend(
+                code[index]
+                    .gauges
+                    .iter()
+                    .map(|&gauge| gauge_word(graph, gauge)),
+            );
             for (output, edge) in graph.outputs_of(index) {
                 sums.push(output_word(layout, output));
                 // A record with an empty grid is never queued, so its sender counts it as consumed.
-                let targets = graph.receivers(edge.to).flat_map(|port| &graph.ports[port].nodes);
-                let targets = targets.filter(|&&target| graph.nodes[target].launch.grid_field().is_some());
+                let targets = graph
+                    .receivers(edge.to)
+                    .flat_map(|port| &graph.ports[port].nodes);
+                let targets =
+                    targets.filter(|&&target| graph.nodes[target].launch.grid_field().is_some());
                 sums.extend(targets.map(|&target| ControlLayout::counter(target, INPUT_RECORDS)));
             }
         }
@@ -44,7 +60,11 @@ impl Tallies {
     /// The index of the tally for a word of the shard, or `NONE` if the kernel keeps none.
     pub fn of_word(&self, word: u32) -> u32 {
         let peak = || Some(self.sums.len() + self.peaks.binary_search(&word).ok()?);
-        self.sums.binary_search(&word).ok().or_else(peak).map_or(NONE, |index| index as u32)
+        self.sums
+            .binary_search(&word)
+            .ok()
+            .or_else(peak)
+            .map_or(NONE, |index| index as u32)
     }
 
     pub fn of_counter(&self, node: usize, counter: usize) -> u32 {

@@ -82,10 +82,18 @@ impl Consumer {
 pub(crate) enum ConsumerKind {
     Thread,
     /// Thread nodes that keep their own records on chip. A launch makes at most `fan` of them.
-    Recursive { fan: u32 },
-    Broadcasting { threads: u32 },
+    Recursive {
+        fan: u32,
+    },
+    Broadcasting {
+        threads: u32,
+    },
     /// It `gathers` if its queue mixes records that may not share a batch.
-    Coalescing { threads: u32, batch: u32, gathers: bool },
+    Coalescing {
+        threads: u32,
+        batch: u32,
+        gathers: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
