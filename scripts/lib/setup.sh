@@ -168,6 +168,13 @@ need_validation_layer() {
     [[ $(uname -s) != Linux || ${FANOUT_TEST_VALIDATION:-} == 0 || ${VK_LAYER_PATH:-}${VK_ADD_LAYER_PATH:-} ]] ||
         vulkan_manifest explicit_layer.d/VkLayer_khronos_validation.json >/dev/null ||
         install_packages "The Vulkan validation layer" vulkan-validationlayers
+    # Layers for Vulkan 1.3 look for hazards between submissions only when told to, and only this way.
+    local manifest
+    if manifest=$(vulkan_manifest explicit_layer.d/VkLayer_khronos_validation.json) &&
+        [[ -z ${VK_LAYER_PATH:-}${VK_ADD_LAYER_PATH:-} ]] && grep -q '"api_version": "1\.3\.' "$manifest"; then
+        export VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+        VK_LAYER_ENABLES+=:VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT
+    fi
 }
 
 # Sets SWIFTSHADER_MANIFEST, unless the user has. Debian ships the driver inside Chromium.
