@@ -86,6 +86,7 @@ void main() {
         fanout_words[input_state + FANOUT_INPUT_FED_NEXT] = end;
         fanout_words[input_state + FANOUT_INPUT_LEFT] = count - end;
         fanout_words[input_state + FANOUT_INPUT_KEEPER] = keeper;
+        fanout_add_count(fanout_queue_report(keeper) + FANOUT_QUEUE_WAITS, uint(end != count));
         if (is_new && counters != fanout_none) {
             fanout_add_count(counters + fanout_refused_outputs_word, claimed - count);
         }
