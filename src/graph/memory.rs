@@ -116,7 +116,7 @@ impl Fitted {
         self.first_room(queue, capacity) / self.input_share(queue)
     }
 
-    fn input_share(&self, queue: usize) -> u64 {
+    pub fn input_share(&self, queue: usize) -> u64 {
         if self.plan.queues[queue].upstream_unit == 0 {
             1
         } else {

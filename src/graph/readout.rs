@@ -206,6 +206,12 @@ impl Readout<'_> {
                 2 * largest + largest / 2
             };
             let wanted = |word, unit: u32| self.of_queue(index, word) * u64::from(unit);
+            let unfed = count_at(self.queue_words(index), layout::QUEUE_UNFED as usize);
+            let unfed = if unfed == 0 {
+                0
+            } else {
+                (unfed + largest) * self.fitted.input_share(index)
+            };
             let is_cyclic = self.fitted.plan.component_of(index).hops > 1;
             let first_room = if queue.upstream_unit == 0 || is_cyclic {
                 0
@@ -215,6 +221,7 @@ impl Readout<'_> {
             let own_room = if is_cyclic { roomy } else { 0 };
             Demand {
                 first_room: first_room
+                    .max(unfed)
                     .max(wanted(layout::QUEUE_WANTED_UPSTREAM, queue.upstream_unit)),
                 own_room: own_room.max(wanted(layout::QUEUE_WANTED_OWN, queue.own_unit)),
                 held: if self.fitted.finishes_on_chip(index) {
