@@ -1,9 +1,11 @@
 //! Tasks whose grids run from 0 to 10,000 groups, with a heavy tail: a test of balance.
 
 use fanout::gpu::{Buffer, Headless, Recorder};
+use fanout::graph::Input;
 use fanout::shader::Shader;
 
 use super::peer::{Peer, longest_row};
+use super::runner::{Call, Solution};
 use super::tree_model::pcg;
 use super::{GROUP, Problem, compile, glsl};
 use crate::harness::{Bench, Outcome, PLAIN, expect_same_items};
@@ -94,7 +96,17 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
     let problem = Tasks::new(gpu, count)?;
     workload.set_items(problem.launches.into());
 
-    let shader = compile(glsl!("broadcast_plain.comp"))?;
+    Solution {
+        problem: &problem,
+        shader: compile(glsl!("broadcast.comp"), &[])?,
+        bind: &|graph| graph.set("sums", &problem.sums),
+        inputs: &[Input::buffer("Work", &problem.tasks)],
+        launches: &[("Work", problem.launches)],
+        call: Call::Job,
+    }
+    .measure(&mut workload);
+
+    let shader = compile(glsl!("broadcast_plain.comp"), &[])?;
     workload.measure(PLAIN, |gpu| problem.peer(gpu, &shader));
     Ok(())
 }

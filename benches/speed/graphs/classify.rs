@@ -1,9 +1,11 @@
 //! Items sorted among 100 materials, each of which has a shader of its own.
 
 use fanout::gpu::{Buffer, Headless, Recorder};
+use fanout::graph::Input;
 use fanout::shader::Shader;
 
 use super::peer::{Peer, longest_row};
+use super::runner::{Call, Solution};
 use super::tree_model::pcg;
 use super::{GROUP, Problem, compile, glsl};
 use crate::harness::{Bench, Outcome, PLAIN, expect_same_items};
@@ -84,7 +86,17 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
     let problem = Items::new(gpu, count)?;
     workload.set_items(count.into());
 
-    let shader = compile(glsl!("classify_plain.comp"))?;
+    Solution {
+        problem: &problem,
+        shader: compile(glsl!("classify.comp"), &[])?,
+        bind: &|graph| graph.set("shaded", &problem.shaded),
+        inputs: &[Input::buffer("Classify", &problem.items)],
+        launches: &[("Shade", count)],
+        call: Call::Job,
+    }
+    .measure(&mut workload);
+
+    let shader = compile(glsl!("classify_plain.comp"), &[])?;
     workload.measure(PLAIN, |gpu| problem.peer(gpu, &shader));
     Ok(())
 }

@@ -1,10 +1,12 @@
 //! The Koch snowflake: a regular expansion whose last level is kept.
 
 use fanout::gpu::{Buffer, Headless, Recorder};
+use fanout::graph::Input;
 
 use super::peer::{Levels, Peer};
+use super::runner::{Call, Solution};
 use super::{GROUP, Problem, compile, glsl};
-use crate::harness::{Bench, Outcome, PLAIN, expect_equal};
+use crate::harness::{Bench, Outcome, PLAIN, expect_close, expect_equal};
 
 type Edge = [[f32; 2]; 2];
 
@@ -48,12 +50,7 @@ impl Problem for Snowflake {
         };
         let area = edges.iter().map(cross).sum::<f64>() / 2.0;
         let growth = (8.0 - 3.0 * (4.0f64 / 9.0).powi(self.depth as i32)) / 5.0;
-        let expected = growth * 3.0f64.sqrt() / 4.0;
-        if (area - expected).abs() < 1e-5 {
-            Ok(())
-        } else {
-            Err(format!("wrong area: {area}, expected {expected}").into())
-        }
+        expect_close("area", area, growth * 3.0f64.sqrt() / 4.0)
     }
 }
 
@@ -70,8 +67,21 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
     };
     workload.set_items(records_by_level.iter().sum::<u32>().into());
 
+    Solution {
+        problem: &problem,
+        shader: compile(glsl!("koch.comp"), &[("DEPTH", depth)])?,
+        bind: &|graph| {
+            graph.set("drawn_count", &problem.drawn_count)?;
+            graph.set("drawn", &problem.drawn)
+        },
+        inputs: &[Input::records("Bend", &TRIANGLE)],
+        launches: &[("Bend", records_by_level.iter().sum())],
+        call: Call::Job,
+    }
+    .measure(&mut workload);
+
     let levels = Levels {
-        shader: &compile(glsl!("koch_plain.comp"))?,
+        shader: &compile(glsl!("koch_plain.comp"), &[])?,
         buffers: vec![problem.drawn_count.bytes(), problem.drawn.bytes()],
         constants: &[],
         entries: &TRIANGLE,

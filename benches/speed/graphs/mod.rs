@@ -7,8 +7,10 @@ mod broadcast;
 mod classify;
 mod koch;
 mod peer;
+mod runner;
 mod three_nodes;
 mod tree;
+#[path = "../../../tests/graph/tree_model.rs"]
 mod tree_model;
 
 use fanout::compile::Compiler;
@@ -25,6 +27,12 @@ macro_rules! glsl {
     ($name:literal) => {
         ($name, include_str!(concat!("shaders/", $name)))
     };
+    (test $name:literal) => {
+        (
+            $name,
+            include_str!(concat!("../../../tests/graph/shaders/", $name)),
+        )
+    };
 }
 use glsl;
 
@@ -34,8 +42,8 @@ const INCLUDES: &[(&str, &str)] = &[
     glsl!("grid.glsl"),
     glsl!("koch.glsl"),
     glsl!("levels.glsl"),
-    glsl!("pcg.glsl"),
-    glsl!("tree.glsl"),
+    glsl!(test "pcg.glsl"),
+    glsl!(test "tree.glsl"),
 ];
 
 /// The outputs of a workload, which each contender fills in turn.
@@ -55,9 +63,13 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
     broadcast::run(bench)
 }
 
-fn compile((name, text): (&str, &str)) -> Outcome<Shader> {
-    let compiler = (INCLUDES.iter()).fold(Compiler::new(), |compiler, (name, text)| {
-        compiler.include_text(name, text)
-    });
+fn compile((name, text): (&str, &str), defines: &[(&str, u32)]) -> Outcome<Shader> {
+    let mut compiler = Compiler::new();
+    for (name, text) in INCLUDES {
+        compiler = compiler.include_text(name, text);
+    }
+    for (name, value) in defines {
+        compiler = compiler.define(name, value);
+    }
     Ok(compiler.source(name, text)?)
 }

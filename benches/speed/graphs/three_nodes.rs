@@ -1,8 +1,10 @@
 //! One record through three nodes: the least that a graph costs.
 
 use fanout::gpu::{Buffer, Headless, Recorder};
+use fanout::graph::Input;
 
 use super::peer::Peer;
+use super::runner::{Call, Solution};
 use super::tree_model::pcg;
 use super::{Problem, compile, glsl};
 use crate::harness::{Bench, Outcome, PLAIN, expect_equal};
@@ -30,7 +32,17 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
     };
     let problem = Answer(gpu.buffer(1)?);
 
-    let shader = compile(glsl!("three_nodes_plain.comp"))?;
+    Solution {
+        problem: &problem,
+        shader: compile(glsl!("three_nodes.comp"), &[])?,
+        bind: &|graph| graph.set("answer", &problem.0),
+        inputs: &[Input::records("First", &[SEED])],
+        launches: &[("First", 1), ("Second", 1), ("Third", 1)],
+        call: Call::Frame,
+    }
+    .measure(&mut workload);
+
+    let shader = compile(glsl!("three_nodes_plain.comp"), &[])?;
     workload.measure(PLAIN, |gpu| {
         let mut plain = Plain::new(gpu, &[problem.0.bytes(), gpu.buffer::<u32>(2)?.bytes()])?;
         let first = plain.pipeline(&shader, "First", &[])?;

@@ -1,8 +1,10 @@
 //! An irregular tree that doubles on each level, and a chain: the cost of a record and of a level.
 
 use fanout::gpu::{Buffer, Headless, Recorder};
+use fanout::graph::{GraphOptions, Input, Memory};
 
 use super::peer::{Levels, Peer};
+use super::runner::{Call, Solution};
 use super::tree_model::{ROOT, Tree};
 use super::{Problem, compile, glsl};
 use crate::harness::{Bench, Outcome, PLAIN, expect_equal};
@@ -25,13 +27,21 @@ impl Problem for Checksum {
 }
 
 pub fn run(bench: &mut Bench<'_>) -> Outcome {
-    for &depth in bench.size(&[8, 16, 20, 23][..], &[8, 16]) {
-        run_one(bench, &format!("tree({depth})"), depth, false)?;
+    let (depths, tight_mebibytes) = bench.size((&[8, 16, 20, 23][..], 16), (&[8, 16], 1));
+    for depth in depths {
+        let tight = (depths.last() == Some(depth)).then_some(tight_mebibytes);
+        run_one(bench, &format!("tree({depth})"), *depth, false, tight)?;
     }
-    run_one(bench, "chain", CHAIN_DEPTH, true)
+    run_one(bench, "chain", CHAIN_DEPTH, true, None)
 }
 
-fn run_one(bench: &mut Bench<'_>, name: &str, depth: u32, is_chain: bool) -> Outcome {
+fn run_one(
+    bench: &mut Bench<'_>,
+    name: &str,
+    depth: u32,
+    is_chain: bool,
+    tight_mebibytes: Option<u64>,
+) -> Outcome {
     let gpu = bench.gpu();
     let Some(mut workload) = bench.workload("trees", name) else {
         return Ok(());
@@ -43,8 +53,30 @@ fn run_one(bench: &mut Bench<'_>, name: &str, depth: u32, is_chain: bool) -> Out
     };
     workload.set_items(tree.records().into());
 
+    let defines = [("DEPTH", depth), ("IS_CHAIN", is_chain.into())];
+    let solution = Solution {
+        problem: &problem,
+        shader: compile(glsl!(test "tree.comp"), &defines)?,
+        bind: &|graph| graph.set("checksum", &problem.found),
+        inputs: &[Input::records("Grow", &[ROOT])],
+        launches: &[("Grow", tree.records())],
+        call: Call::Job,
+    };
+    solution.measure(&mut workload);
+    if let Some(mebibytes) = tight_mebibytes {
+        let options = GraphOptions {
+            memory: Memory::Fixed(mebibytes << 20),
+            ..GraphOptions::default()
+        };
+        solution.measure_with(
+            &mut workload,
+            &format!("fanout in {mebibytes} MiB"),
+            options,
+        );
+    }
+
     let levels = Levels {
-        shader: &compile(glsl!("tree_plain.comp"))?,
+        shader: &compile(glsl!("tree_plain.comp"), &[])?,
         buffers: vec![problem.found.bytes()],
         constants: &[is_chain.into()],
         entries: &[ROOT],

@@ -122,6 +122,15 @@ pub fn expect_equal<T: PartialEq + Debug>(what: &str, found: T, expected: T) -> 
     }
 }
 
+/// Fails, naming both values, unless they differ by no more than sums of rounded `f32`s can.
+pub fn expect_close(what: &str, found: f64, expected: f64) -> Outcome {
+    if (found - expected).abs() <= 1e-5 * expected.abs() {
+        Ok(())
+    } else {
+        expect_equal(what, found, expected)
+    }
+}
+
 /// Fails, naming the first difference, unless the lists are equal.
 pub fn expect_same_items<T: PartialEq + Debug>(what: &str, found: &[T], expected: &[T]) -> Outcome {
     expect_equal(&format!("length of {what}"), found.len(), expected.len())?;
