@@ -4,6 +4,7 @@
 //! one frame, or of many added up. Its [`Finding`]s name the limits that were broken or nearly so,
 //! and a [`Reporter`] logs them without flooding the log. A graph counts by itself; plain
 //! kernels and a host's own pipelines count through [`Stats`].
+#![doc = include_str!("../../docs/statistics.md")]
 
 mod collector;
 mod error;
