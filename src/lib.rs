@@ -31,3 +31,11 @@ pub use shader::Shader;
 fn built_in_includes() -> &'static [(&'static str, &'static str)] {
     include!(concat!(env!("OUT_DIR"), "/built_in.rs"))
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/shaders.md")]
+mod shaders_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/testing.md")]
+mod testing_page {}

@@ -28,8 +28,6 @@ pub(super) struct Pragma {
     /// The text inside each `define(...)`, as it was written.
     pub defines: Vec<String>,
     pub location: Location,
-    /// Where it stood in the preprocessed text.
-    pub offset: usize,
 }
 
 impl Pragma {

@@ -82,7 +82,6 @@ impl Preprocessed {
                 tokens: tokenize(rest),
                 defines: parts.defines.clone(),
                 location,
-                offset,
             });
         } else {
             self.text.push_str(line);
@@ -100,21 +99,5 @@ impl Preprocessed {
             .unwrap_or((0, 0, 1));
         let (file, label) = self.files[file].clone();
         Location { file, label, line }
-    }
-
-    /// The text with glue inserted at offsets, each piece on lines of its own. Pieces at one offset
-    /// keep their order. The user's lines keep their numbers, and [`Location::directive`] in the glue
-    /// says which line its own errors point at.
-    pub fn splice(&self, mut glue: Vec<(usize, String)>) -> String {
-        glue.sort_by_key(|&(offset, _)| offset);
-        let (mut spliced, mut copied) = (String::new(), 0);
-        for (offset, piece) in glue {
-            spliced.push_str(&self.text[copied..offset]);
-            spliced.push('\n');
-            spliced.push_str(&piece);
-            spliced.push_str(&self.location(offset).directive());
-            copied = offset;
-        }
-        spliced + &self.text[copied..]
     }
 }

@@ -3,10 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
-use crate::shader::{Member, Scalar, ScalarKind, Shader, Struct, Type};
-
-/// The library's own blocks, structs and members start with this, in one case or another.
-const LIBRARY_PREFIX: &str = "fanout";
+use crate::shader::{LIBRARY_PREFIX, Member, Scalar, ScalarKind, Shader, Struct, Type};
 
 /// Rust source for the shader's records, buffer elements and blocks.
 pub(super) fn generate(shader: &Shader) -> String {
@@ -37,7 +34,12 @@ struct Roots<'a> {
 }
 
 fn roots(shader: &Shader) -> Roots<'_> {
-    let (mut elements, mut heads) = (Vec::new(), Vec::new());
+    let records = shader
+        .graph()
+        .into_iter()
+        .flat_map(|graph| graph.elements());
+    let mut elements: Vec<_> = records.map(|record| (&record.ty, record.stride)).collect();
+    let mut heads = Vec::new();
     let blocks = shader.entries().iter().flat_map(|entry| {
         let interface = entry.interface();
         let buffers = interface
@@ -77,8 +79,7 @@ fn roots(shader: &Shader) -> Roots<'_> {
 }
 
 fn is_the_librarys(name: &str) -> bool {
-    name.get(..LIBRARY_PREFIX.len())
-        .is_some_and(|start| start.eq_ignore_ascii_case(LIBRARY_PREFIX))
+    name.starts_with(LIBRARY_PREFIX)
 }
 
 /// A Rust type.

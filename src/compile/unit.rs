@@ -122,7 +122,7 @@ impl<'a> Unit<'a> {
         self.compile_entry(entry, &text, &|_, text| pragma::remove(text))
     }
 
-    /// Compiles what [`Preprocessed::splice`] returned.
+    /// Compiles preprocessed text with glue spliced into it.
     ///
     /// The glue may include built-in files. One whose declarations are already in the user's text
     /// gives only its macros, which preprocessing took away.
@@ -306,42 +306,14 @@ fn first_cycle(items: &[usize]) -> Option<&[usize]> {
 mod tests {
     use super::*;
 
-    const TEXT: &str = "#version 450
-        #include <shared.glsl>
-        #define FAN 4
-        #pragma output A -> B[1] max(FAN)
-        void A() { words[0] = 1; }";
-
-    fn compiler() -> Compiler {
-        let shared = "#pragma once\n#define FIRST words[0]\nbuffer Words { uint words[]; };";
-        Compiler::new().include_text("shared.glsl", shared)
-    }
-
     #[test]
     fn glue_can_include_again_what_the_user_included() {
-        let compiler = compiler();
-        let unit = Unit::from_text(&compiler, "graph", TEXT).unwrap();
-        let source = unit.preprocess().unwrap();
-        assert_eq!(
-            source.pragmas[0].tokens.join(" "),
-            "A - > B [ 1 ] max ( 4 )"
-        );
-        let glue = "#include <shared.glsl>\nvoid main() { A(); FIRST += 1; }".to_owned();
-        let text = source.splice(vec![(source.text.len(), glue)]);
-        let entry = unit.compile_spliced("A", &text).unwrap();
-        assert!(entry.interface.bindings[0].access.read);
-    }
-
-    #[test]
-    fn the_users_lines_keep_their_numbers_around_glue() {
-        let compiler = compiler();
-        let unit = Unit::from_text(&compiler, "graph", &TEXT.replace("= 1", "= oops")).unwrap();
-        let source = unit.preprocess().unwrap();
-        let glue =
-            [source.start, source.pragmas[0].offset].map(|offset| (offset, "\n\n\n".to_owned()));
-        let error = unit
-            .compile_spliced("A", &source.splice(glue.into()))
-            .unwrap_err();
-        assert_eq!(error.to_string(), "graph:5: 'oops' : undeclared identifier");
+        let shared = "#pragma once\n#define FIRST words[0]\nbuffer Words { uint words[]; };";
+        let compiler = Compiler::new().include_text("shared.glsl", shared);
+        let unit = Unit::from_text(&compiler, "graph", "#include <shared.glsl>").unwrap();
+        let text =
+            unit.preprocess().unwrap().text + "#include <shared.glsl>\nvoid main() { FIRST += 1; }";
+        let entry = unit.compile_spliced("main", &text).unwrap();
+        assert_eq!(entry.interface.bindings[0].name(), "words");
     }
 }

@@ -9,8 +9,7 @@ use super::rewrite::Place;
 use super::value::Source;
 use crate::shader::{Binding, BindingKind, DescriptorCount, Entry, Interface, Shader, Struct};
 
-/// Names that start with this are the library's own.
-pub(super) const LIBRARY_PREFIX: &str = "fanout_";
+pub(super) use crate::shader::LIBRARY_PREFIX;
 
 /// One declaration. Entries that declare a name alike share its slot, and so its value.
 pub(super) struct Slot {

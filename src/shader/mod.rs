@@ -37,6 +37,9 @@ pub const MAX_SPIRV_BYTES: usize = 64 << 20;
 /// The most kernels that one shader may hold.
 pub const MAX_KERNELS: usize = 1024;
 
+/// Names in GLSL that start with this are the library's own.
+pub(crate) const LIBRARY_PREFIX: &str = "fanout_";
+
 /// Embeds a shader that the build script compiled, by its path inside the compiled folder.
 ///
 /// It gives a `Result<Shader, ShaderError>`. The build script calls `fanout::compile::build`.

@@ -29,6 +29,7 @@ fn fuzz<S: Strategy>(cases: u32, inputs: S, attempt: impl Fn(S::Value) -> bool) 
 
 const PRAGMAS: &[&str] = &[
     "#pragma kernel K size ( N * 2 , 1 ) define ( A = ( 1 , 2 ) ) function ( K )",
+    "#pragma node S [ N ] broadcasting entry members ( 1 , 2 to 3 ) size ( 2 ) grid ( record ) max_grid ( 9 ) \n #pragma gauge G capacity ( 8 ) warn ( 50 )",
     "#pragma node S thread entry recursion ( N ) \n #pragma output S -> S max ( F ( 2 ) )",
 ];
 
@@ -99,7 +100,7 @@ fn fuzz_pragmas(cases: u32) {
             words.splice(place..place + usize::from(replaces), [piece]);
         }
         let text = format!(
-            "#version 450\n#define N 4\n#define F(x) x\n{}\nvoid K() {{}}\nvoid S(uint record) {{}}",
+            "#version 450\n#include <fanout/graph.glsl>\n#define N 4\n#define F(x) x\n{}\nvoid K() {{}}\nvoid S(uint record) {{}}",
             words.join(" ")
         );
         let result = compile::source("fuzz.comp", &text);

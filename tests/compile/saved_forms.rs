@@ -66,6 +66,15 @@ fn every_saved_form_gives_the_same_spirv() {
 }
 
 #[test]
+fn a_graph_is_the_same_from_a_windows_editor() {
+    let clean = include_str!("../outside/shaders/sum.comp")
+        .replace("#include \"../scale.glsl\"", "#define SCALE 1");
+    let saved = format!("\u{feff}{clean}\n// 끝 #pragma node Other thread");
+    let saved = saved.replace("    ", "\t").replace('\n', "\r\n");
+    assert!(shader(&saved) == shader(&clean));
+}
+
+#[test]
 fn lines_are_counted_the_same_with_any_line_ending() {
     for ending in ["\n", "\r\n", "\r"] {
         let text = CLEAN.replace("TWICE(3)", "oops").replace('\n', ending);

@@ -9,14 +9,18 @@ use crate::Folder;
 // A copy of the build step's output, so that the Rust compiler judges it too.
 include!("fixtures/layouts.comp.rs");
 
-#[test]
-fn the_build_step_writes_the_structs_that_are_tested_here() {
-    let folder = Folder::new("structs");
-    folder.write("in/layouts.comp", include_str!("fixtures/layouts.comp"));
+fn structs_of(test: &str, text: &str) -> String {
+    let folder = Folder::new(test);
+    folder.write("in/a.comp", text);
     Compiler::new()
         .build_into(folder.0.join("in"), &folder.0)
         .unwrap();
-    let written = std::fs::read_to_string(folder.0.join("fanout/layouts.comp.rs")).unwrap();
+    std::fs::read_to_string(folder.0.join("fanout/a.comp.rs")).unwrap()
+}
+
+#[test]
+fn the_build_step_writes_the_structs_that_are_tested_here() {
+    let written = structs_of("structs", include_str!("fixtures/layouts.comp"));
     let expected = include_str!("fixtures/layouts.comp.rs");
     assert!(written.lines().eq(expected.lines()), "{written}");
 }
@@ -67,5 +71,32 @@ fn rust_keywords_and_references_become_fields() {
     assert_eq!(
         bytemuck::cast::<_, [u32; 4]>(push),
         [u32::MAX, u32::MAX, 1, 0]
+    );
+}
+
+#[test]
+fn a_graph_gives_its_records_and_constants_and_nothing_of_the_librarys() {
+    let written = structs_of(
+        "graph structs",
+        "#include <fanout/graph.glsl>
+        #include <fanout/append.glsl>
+        struct Ray { vec3 direction; };
+        struct Look { float gloss; };
+        buffer FanoutOfMine { uint total; };
+        FANOUT_APPEND_BUFFER(vec2, hits)
+        #pragma node Trace thread entry constants(Look)
+        void Trace(Ray ray, Look look) { hits_append(ray.direction.xy * look.gloss); total = 1; }",
+    );
+    let titles: Vec<_> = written
+        .lines()
+        .filter_map(|line| line.strip_prefix("/// GLSL's "))
+        .collect();
+    assert_eq!(
+        titles,
+        [
+            "`Ray`, in 16 bytes.",
+            "`Look`, in 4 bytes.",
+            "`FanoutOfMine`, in 4 bytes."
+        ]
     );
 }

@@ -11,9 +11,10 @@ use crate::shader::{MAX_KERNELS, ShaderError};
 /// How deep types and constant expressions may nest.
 const MAX_DEPTH: usize = 128;
 
-/// How many types, constants and bytes of names may be visited. Types can share parts, so their
-/// trees can be exponentially larger than the module.
+/// The budget for walking types, in which a byte of a name is one step. Types can share parts, so
+/// their trees can be exponentially larger than the module.
 const MAX_STEPS: usize = 1 << 22;
+const STEPS_PER_VISIT: usize = 16;
 
 /// Each entry point's interface takes a pass over the module.
 const MAX_WORDS_READ: usize = 1 << 28;
@@ -206,7 +207,7 @@ impl<'a> Module<'a> {
         if depth > MAX_DEPTH {
             return Err(self.too_large("levels of nested types or constants", MAX_DEPTH));
         }
-        self.spend(1)?;
+        self.spend(STEPS_PER_VISIT)?;
         self.definition(id)
             .ok_or_else(|| self.malformed(format!("%{id} is not a type or a constant")))
     }
@@ -230,7 +231,7 @@ impl<'a> Module<'a> {
     fn spend(&self, steps: usize) -> Result<()> {
         self.steps.set(self.steps.get().saturating_add(steps));
         if self.steps.get() > MAX_STEPS {
-            return Err(self.too_large("parts and letters in its types", MAX_STEPS));
+            return Err(self.too_large("parts in its types", MAX_STEPS / STEPS_PER_VISIT));
         }
         Ok(())
     }
