@@ -4,39 +4,21 @@
     reason = "a helper that fails should fail its test"
 )]
 
-use std::path::Path;
-use std::process::Command;
+mod support;
 
-fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
-}
+use support::Example;
 
 #[test]
 fn hello_writes_a_red_picture() {
-    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("hello.png");
-    let printed = output_of(
-        Command::new(env!("CARGO_BIN_EXE_hello"))
-            .arg("--out")
-            .arg(&path),
-    );
-    assert!(printed.contains("65536 red pixels"), "{printed}");
-    let mut reader = png::Decoder::new(std::io::Cursor::new(std::fs::read(&path).unwrap()))
-        .read_info()
-        .unwrap();
-    let mut pixels = vec![0; 256 * 256 * 4];
-    reader.next_frame(&mut pixels).unwrap();
-    assert!(pixels == [255, 0, 0, 255].repeat(256 * 256));
+    let hello = Example::new(env!("CARGO_BIN_EXE_hello"));
+    assert!(hello.prints(&[]).contains("65536 red pixels"));
+    assert!(hello.pixels("hello.png") == [[255, 0, 0, 255]; 256 * 256]);
+    hello.refuses(&["--out", "missing/hello.png"], "missing/hello.png");
 }
 
 #[test]
 fn thread_ids_prints_each_grid_under_its_name() {
-    let printed = output_of(&mut Command::new(env!("CARGO_BIN_EXE_thread_ids")));
+    let printed = Example::new(env!("CARGO_BIN_EXE_thread_ids")).prints(&[]);
     let words = Vec::from_iter(printed.split_whitespace()).join(" ");
     for (name, grid) in [
         (

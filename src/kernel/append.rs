@@ -267,8 +267,8 @@ impl<T: Pod> AppendBuffer<T> {
         Ok(kernels)
     }
 
-    /// The header and the items, as a kernel binds them.
-    pub(super) fn whole(&self) -> &Buffer<u8> {
+    /// The header and the items: what a pipeline of the host's binds to a `FANOUT_APPEND_BUFFER`.
+    pub fn buffer(&self) -> &Buffer<u8> {
         &self.whole
     }
 }

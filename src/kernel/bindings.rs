@@ -1,25 +1,17 @@
 //! The values that have been set, and what they give each slot.
 
-use std::borrow::Cow;
-
 use smallvec::SmallVec;
 
 use super::constants::Constants;
 use super::names::{Name, Names, Target};
 use super::program::Program;
-use super::slots::{Slot, Use};
+use super::slots::Slot;
 use super::value::Source;
 use super::{BindingFault, KernelError, check};
 
-/// A value for one dispatch.
-pub(super) struct Override<'a> {
-    pub name: &'a Name,
-    pub source: Source<'a>,
-}
-
 /// What a slot holds.
 #[derive(Clone)]
-enum Held {
+pub(super) enum Held {
     /// Nothing, for this reason.
     Nothing(BindingFault),
     Resources(Source<'static>),
@@ -29,7 +21,7 @@ enum Held {
 #[derive(Clone)]
 pub(super) struct Bindings {
     /// By slot.
-    held: Vec<Held>,
+    pub held: Vec<Held>,
     /// By name: the last value given, and when. A replaced shader takes its values from these.
     given: Vec<Option<(u64, Source<'static>)>>,
     clock: u64,
@@ -66,7 +58,7 @@ impl Bindings {
         }
         for (target, outcome) in targets.iter().zip(outcomes) {
             match (outcome, &mut self.held[target.slot]) {
-                (Err(_), Held::Constants(constants)) => constants.unset(target.member),
+                (Err(_), Held::Constants(constants)) => constants.mark(target.member, false),
                 (outcome, held) => *held = outcome.unwrap_or_else(Held::Nothing),
             }
         }
@@ -103,110 +95,11 @@ impl Held {
             check::descriptors(kind, &slot.rule, source)?;
             return Ok(Self::Resources(source.clone()));
         }
-        let mut constants = self.constants(slot).into_owned();
+        let mut constants = match self {
+            Self::Constants(constants) => constants.clone(),
+            _ => Constants::new(&slot.constants),
+        };
         constants.set(slot, target.member, source)?;
         Ok(Self::Constants(constants))
-    }
-
-    #[inline]
-    fn constants(&self, slot: &Slot) -> Cow<'_, Constants> {
-        match self {
-            Self::Constants(constants) => Cow::Borrowed(constants),
-            _ => Cow::Owned(Constants::new(&slot.constants)),
-        }
-    }
-}
-
-/// The values that one dispatch sees: its own, over those that were set.
-pub(super) struct Values<'a> {
-    pub bindings: &'a Bindings,
-    pub overrides: &'a [Override<'a>],
-    pub slots: &'a [Slot],
-    /// What errors call the kernel.
-    pub kernel: &'a str,
-}
-
-impl<'a> Values<'a> {
-    /// The resources in a slot, or `None` if it holds constants or nothing.
-    #[inline]
-    pub fn resources(&self, index: usize) -> Result<Option<&'a Source<'a>>, KernelError> {
-        for Override { name, source } in self.overrides.iter().rev() {
-            if let Some(target) = name.target_in(index) {
-                let slot = &self.slots[index];
-                let Some(kind) = slot.descriptor_for(target, source) else {
-                    return Ok(None);
-                };
-                check::descriptors(kind, &slot.rule, source)
-                    .map_err(|fault| fault.of(self.kernel, &name.text))?;
-                return Ok(Some(source));
-            }
-        }
-        Ok(match &self.bindings.held[index] {
-            Held::Resources(source) => Some(source),
-            _ => None,
-        })
-    }
-
-    /// The constants in a slot that holds no resources, with every member that is used set.
-    #[inline]
-    pub fn constants(&self, uses: &Use) -> Result<Cow<'a, Constants>, KernelError> {
-        let slot = &self.slots[uses.slot];
-        if slot.constants.members.is_empty() {
-            return Err(self.unset(uses.slot, slot.name()));
-        }
-        let mut constants = self.bindings.held[uses.slot].constants(slot);
-        for Override { name, source } in self.overrides {
-            if let Some(target) = name.target_in(uses.slot)
-                && slot.descriptor_for(target, source).is_none()
-            {
-                constants
-                    .to_mut()
-                    .set(slot, target.member, source)
-                    .map_err(|fault| fault.of(self.kernel, &name.text))?;
-            }
-        }
-        match uses
-            .used_members
-            .iter()
-            .find(|&&member| !constants.is_set(member))
-        {
-            Some(&member) => Err(self.unset(
-                uses.slot,
-                &slot.member_name(&slot.constants.members[member].name),
-            )),
-            None => Ok(constants),
-        }
-    }
-
-    /// The resources of a descriptor that the source declares under several names.
-    ///
-    /// One of the names is enough. Two that differ are a mistake, most likely a repeated `binding`.
-    pub fn shared_resources(
-        &self,
-        views: impl IntoIterator<Item = usize>,
-    ) -> Result<&'a Source<'a>, KernelError> {
-        let (mut found, mut last): (Option<(usize, &Source<'_>)>, _) = (None, 0);
-        for view in views {
-            match (found, self.resources(view)?) {
-                (Some((other, earlier)), Some(source)) if !source.is_same_buffer(earlier) => {
-                    let other = self.slots[other].name().to_owned();
-                    return Err(BindingFault::SharesBinding { other }
-                        .of(self.kernel, self.slots[view].name()));
-                }
-                (_, source) => found = found.or(source.map(|source| (view, source))),
-            }
-            last = view;
-        }
-        found
-            .map(|(_, source)| source)
-            .ok_or_else(|| self.unset(last, self.slots[last].name()))
-    }
-
-    #[cold]
-    fn unset(&self, slot: usize, name: &str) -> KernelError {
-        match &self.bindings.held[slot] {
-            Held::Nothing(reason) => reason.clone().of(self.kernel, name),
-            _ => BindingFault::Unset.of(self.kernel, name),
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::BindingFault;
 use super::formats;
-use super::value::{Elements, Source};
+use super::value::{Elements, Resources, Source};
 use crate::gpu::{Image, ImageKind, ResourceRef};
 use crate::shader::{BindingKind, ImageDimension, ImageType, ScalarKind, Struct, Type};
 
@@ -18,32 +18,45 @@ pub(super) fn descriptors(
     rule: &BufferRule,
     source: &Source<'_>,
 ) -> Result<(), BindingFault> {
-    let wrong_kind = || BindingFault::WrongKind {
+    match source.resources() {
+        Resources::One(resource) => descriptor(kind, rule, source, resource),
+        Resources::List([]) => Err(wrong_kind(kind, rule, source)),
+        Resources::List(resources) => resources
+            .iter()
+            .try_for_each(|resource| descriptor(kind, rule, source, resource.borrowed())),
+    }
+}
+
+#[inline(always)]
+fn descriptor(
+    kind: &BindingKind,
+    rule: &BufferRule,
+    source: &Source<'_>,
+    resource: ResourceRef<'_>,
+) -> Result<(), BindingFault> {
+    match (kind, resource) {
+        (
+            BindingKind::StorageBuffer(_) | BindingKind::UniformBuffer(_),
+            ResourceRef::Buffer(buffer),
+        ) => rule.check(source.elements(), buffer.byte_len()),
+        (BindingKind::StorageImage(declared), ResourceRef::Image(image)) => {
+            storage_image(declared, image)
+        }
+        (BindingKind::SampledImage(declared), ResourceRef::Image(image))
+        | (BindingKind::CombinedImageSampler(declared), ResourceRef::Combined(image, _)) => {
+            shape_and_texel(declared, image)
+        }
+        (BindingKind::Sampler, ResourceRef::Sampler(_)) => Ok(()),
+        _ => Err(wrong_kind(kind, rule, source)),
+    }
+}
+
+#[cold]
+fn wrong_kind(kind: &BindingKind, rule: &BufferRule, source: &Source<'_>) -> BindingFault {
+    BindingFault::WrongKind {
         expected: describe(kind, rule),
         found: source.describe(),
-    };
-    let mut is_empty = true;
-    for resource in source.resources() {
-        is_empty = false;
-        match (kind, resource) {
-            (
-                BindingKind::StorageBuffer(_) | BindingKind::UniformBuffer(_),
-                ResourceRef::Buffer(buffer),
-            ) => {
-                rule.check(source.elements(), buffer.byte_len())?;
-            }
-            (BindingKind::StorageImage(declared), ResourceRef::Image(image)) => {
-                storage_image(declared, image)?
-            }
-            (BindingKind::SampledImage(declared), ResourceRef::Image(image))
-            | (BindingKind::CombinedImageSampler(declared), ResourceRef::Combined(image, _)) => {
-                shape_and_texel(declared, image)?
-            }
-            (BindingKind::Sampler, ResourceRef::Sampler(_)) => {}
-            _ => return Err(wrong_kind()),
-        }
     }
-    if is_empty { Err(wrong_kind()) } else { Ok(()) }
 }
 
 /// What an error calls the value that a descriptor takes.

@@ -1,7 +1,5 @@
 //! The bytes of a block of push constants or uniforms, as they are set member by member.
 
-use smallvec::{SmallVec, smallvec};
-
 use super::BindingFault;
 use super::check::BufferRule;
 use super::slots::Slot;
@@ -12,44 +10,22 @@ use crate::shader::{Struct, Type};
 /// A Rust struct that mirrors a GLSL one may be padded to this alignment, which is a `vec4`'s.
 const TAIL_ALIGNMENT: usize = 16;
 
+#[derive(Clone)]
 pub(super) struct Constants {
-    bytes: SmallVec<[u8; 128]>,
+    pub bytes: Vec<u8>,
     /// One flag for each member.
-    is_set: SmallVec<[bool; 32]>,
+    pub is_set: Vec<bool>,
     /// The buffers that members point to, by member.
-    references: Vec<(usize, Buffer<u8>)>,
-}
-
-impl Clone for Constants {
-    // The derived one would copy byte by byte, and a dispatch that sets a constant pays for it.
-    fn clone(&self) -> Self {
-        Self {
-            bytes: SmallVec::from_slice(&self.bytes),
-            is_set: SmallVec::from_slice(&self.is_set),
-            references: self.references.clone(),
-        }
-    }
+    pub references: Vec<(usize, Buffer<u8>)>,
 }
 
 impl Constants {
     pub fn new(layout: &Struct) -> Self {
         Self {
-            bytes: smallvec![0; layout.size().next_multiple_of(4) as usize],
-            is_set: smallvec![false; layout.members.len()],
+            bytes: vec![0; block_bytes(layout)],
+            is_set: vec![false; layout.members.len()],
             references: Vec::new(),
         }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    pub fn is_set(&self, member: usize) -> bool {
-        self.is_set[member]
-    }
-
-    pub fn references(&self) -> impl Iterator<Item = &Buffer<u8>> {
-        self.references.iter().map(|(_, buffer)| buffer)
     }
 
     /// Sets one member, or the whole block. After an error the bytes may be partly written.
@@ -59,53 +35,66 @@ impl Constants {
         member: Option<usize>,
         source: &Source<'_>,
     ) -> Result<(), BindingFault> {
-        let layout = &slot.constants;
-        let Some(index) = member else {
-            let out = &mut self.bytes[..layout.size() as usize];
-            match source {
-                Source::Bytes(bytes) => copy_bytes(bytes, out)?,
-                _ => write(&Type::Struct(layout.clone()), source, out)?,
-            }
-            self.is_set.fill(true);
-            self.references.clear();
-            return Ok(());
-        };
-        self.unset(member);
-        let member = &layout.members[index];
-        let out = &mut self.bytes[member.offset as usize..][..member.ty.size() as usize];
-        if let (Type::Reference { pointee }, Some(ResourceRef::Buffer(buffer))) =
-            (&member.ty, source.only_resource())
-        {
-            if let Some(block) = slot
-                .referenced_blocks
-                .iter()
-                .find(|block| block.name == *pointee)
-            {
-                BufferRule::new(block).check(source.elements(), buffer.byte_len())?;
-            }
-            let address = buffer
-                .device_address()
-                .map_err(|_| BindingFault::NoAddress)?;
-            out.copy_from_slice(&address.to_le_bytes());
-            self.references.push((index, buffer.clone()));
-        } else {
-            write(&member.ty, source, out)?;
-        }
-        self.is_set[index] = true;
+        let reference = write_block(slot, member, source, &mut self.bytes)?;
+        self.mark(member, true);
+        self.references.extend(member.zip(reference.cloned()));
         Ok(())
     }
 
-    /// Forgets one member, or the whole block.
-    pub fn unset(&mut self, member: Option<usize>) {
+    /// Marks one member, or the whole block, as set or not, and forgets what it pointed to.
+    pub fn mark(&mut self, member: Option<usize>, is_set: bool) {
         match member {
-            Some(index) => self.is_set[index] = false,
-            None => self.is_set.fill(false),
+            Some(index) => self.is_set[index] = is_set,
+            None => self.is_set.fill(is_set),
         }
         self.references
             .retain(|(holder, _)| member.is_some_and(|index| index != *holder));
     }
 }
 
+pub(super) fn block_bytes(layout: &Struct) -> usize {
+    (layout.size() as usize).next_multiple_of(4)
+}
+
+/// Writes one member, or the whole block, into the block's bytes. Returns the buffer that it now
+/// points to, if it is a reference.
+#[inline]
+pub(super) fn write_block<'a>(
+    slot: &Slot,
+    member: Option<usize>,
+    source: &'a Source<'_>,
+    block: &mut [u8],
+) -> Result<Option<&'a Buffer<u8>>, BindingFault> {
+    let layout = &slot.constants;
+    let Some(member) = member.map(|index| &layout.members[index]) else {
+        let out = &mut block[..layout.size() as usize];
+        match source {
+            Source::Bytes(bytes) => copy_bytes(bytes, out)?,
+            _ => write(&Type::Struct(layout.clone()), source, out)?,
+        }
+        return Ok(None);
+    };
+    let out = &mut block[member.offset as usize..][..member.ty.size() as usize];
+    if let Type::Reference { pointee } = &member.ty
+        && let Some(ResourceRef::Buffer(buffer)) = source.only_resource()
+    {
+        if let Some(pointee) = slot
+            .referenced_blocks
+            .iter()
+            .find(|block| block.name == *pointee)
+        {
+            BufferRule::new(pointee).check(source.elements(), buffer.byte_len())?;
+        }
+        let address = buffer
+            .device_address()
+            .map_err(|_| BindingFault::NoAddress)?;
+        out.copy_from_slice(&address.to_le_bytes());
+        return Ok(Some(buffer));
+    }
+    write(&member.ty, source, out).map(|()| None)
+}
+
+#[inline]
 fn write(ty: &Type, source: &Source<'_>, out: &mut [u8]) -> Result<(), BindingFault> {
     match source {
         Source::Numbers(numbers) => numbers.write(ty, out),

@@ -5,10 +5,9 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 use smallvec::SmallVec;
 
-use super::bindings::{Override, Values};
+use super::gather::{Gathered, Override, Values};
 use super::grid::Grid;
-use super::pipelines::{Adaptation, DescriptorShape, Found};
-use super::value::Source;
+use super::pipelines::Found;
 use super::{AppendBuffer, BindingFault, Kernel, KernelError, Kernels, Key, Value};
 use crate::Result;
 use crate::gpu::{self, Buffer, Recorder, ResourceRef};
@@ -56,14 +55,35 @@ impl<'a> Dispatch<'a> {
     /// Sets a resource or a constant for this dispatch alone, as [`Kernels::set`] does for all.
     #[inline]
     pub fn with<'k>(mut self, name: impl Into<Key<'k>>, value: impl Into<Value<'a>>) -> Self {
-        match self.kernels.resolve(name.into()) {
-            Ok(name) => self.overrides.push(Override {
-                name: &self.kernels.program.names[name],
-                source: value.into().0,
-            }),
-            Err(error) => self.bad_name = self.bad_name.or_else(|| Some(Box::new(error))),
-        }
+        self.add_override(name.into(), value.into());
         self
+    }
+
+    #[inline]
+    fn add_override(&mut self, key: Key<'_>, Value(source): Value<'a>) {
+        let name = match self.kernels.resolve(key) {
+            Ok(index) => &self.kernels.program.names[index],
+            Err(error) => return self.note_bad_name(error),
+        };
+        if let Some((&target, others)) = name.targets.split_last() {
+            for &target in others {
+                self.overrides.push(Override {
+                    name,
+                    target,
+                    source: source.clone(),
+                });
+            }
+            self.overrides.push(Override {
+                name,
+                target,
+                source,
+            });
+        }
+    }
+
+    #[cold]
+    fn note_bad_name(&mut self, error: KernelError) {
+        self.bad_name.get_or_insert_with(|| Box::new(error));
     }
 
     /// Numbers the groups of [`groups`](Self::groups) from `first`. The last one must be within the
@@ -114,7 +134,7 @@ impl<'a> Dispatch<'a> {
                 is_folded,
                 grid: GridSource::Device(&grid),
             };
-            self.record(recorder, &kernel.0, size)
+            self.record(recorder, &kernel.0, &size)
         })
     }
 
@@ -132,12 +152,12 @@ impl<'a> Dispatch<'a> {
             is_folded: false,
             grid,
         };
-        self.record(recorder, &self.current_kernel()?.0, size)
+        self.record(recorder, &self.current_kernel()?.0, &size)
     }
 
     pub(super) fn check_bound(&self) -> Result<()> {
         let kernel = self.current_kernel()?;
-        Ok(self.gather(&kernel.0, &mut Gathered::default())?)
+        Ok(self.values(&kernel.0)?.gather(&mut Gathered::default())?)
     }
 
     /// The kernel as the present shader has it.
@@ -185,7 +205,7 @@ impl<'a> Dispatch<'a> {
         self.record(
             recorder,
             kernel,
-            Size {
+            &Size {
                 launch,
                 is_folded,
                 grid: GridSource::Host(grid),
@@ -193,26 +213,19 @@ impl<'a> Dispatch<'a> {
         )
     }
 
-    fn record(&self, recorder: &mut Recorder, kernel: &Found, size: Size<'_>) -> Result<()> {
+    fn record(&self, recorder: &mut Recorder, kernel: &Found, size: &Size<'_>) -> Result<()> {
         let mut gathered = Gathered::default();
-        self.gather(kernel, &mut gathered)?;
+        self.values(kernel)?.gather(&mut gathered)?;
         if size.is_folded {
             gathered.adaptation.is_folded = true;
             gathered.add_uniform(None);
         }
-        let Gathered {
-            resources,
-            uniforms,
-            push_constants,
-            host_sets,
-            adaptation,
-        } = &mut gathered;
         let adapted;
-        let pipeline = if adaptation.is_needed() {
+        let pipeline = if gathered.adaptation.is_needed() {
             adapted = kernel.adapted(
                 &self.kernels.gpu,
                 &self.kernels.program,
-                std::mem::take(adaptation),
+                &gathered.adaptation,
             )?;
             &adapted
         } else {
@@ -221,24 +234,22 @@ impl<'a> Dispatch<'a> {
         let command = gpu::Dispatch {
             pipeline,
             grid: size.launch,
-            push_constants: push_constants
-                .as_ref()
-                .map_or(&[], |constants| constants.bytes()),
-            host_sets,
+            push_constants: &gathered.bytes[gathered.push_constants.clone()],
+            host_sets: &gathered.host_sets,
             shares_pass: self.shares_pass,
         };
-        let blocks = || push_constants.iter().chain(uniforms.iter().flatten());
-        if uniforms.is_empty() && blocks().all(|constants| constants.references().next().is_none())
-        {
-            return recorder.dispatch(&command, resources.iter().flatten().copied());
+        let resources = gathered.resources.iter();
+        if gathered.uniforms.is_empty() && gathered.references.is_empty() {
+            return recorder.dispatch(&command, resources.map_while(|resource| *resource));
         }
         recorder.all_or_nothing(|recorder| {
-            for buffer in blocks().flat_map(|constants| constants.references()) {
-                recorder.keep(buffer)?;
-            }
-            let uniforms = (uniforms.iter())
-                .map(|constants| match (constants, &size.grid) {
-                    (Some(constants), _) => recorder.constants(constants.bytes()),
+            gathered
+                .references
+                .iter()
+                .try_for_each(|buffer| recorder.keep(buffer))?;
+            let uniforms = (gathered.uniforms.iter())
+                .map(|range| match (range, &size.grid) {
+                    (Some(range), _) => recorder.constants(&gathered.bytes[range.clone()]),
                     (None, GridSource::Host(grid)) => recorder.constants(bytemuck::bytes_of(grid)),
                     (None, GridSource::Device(grid)) => Ok((*grid).clone()),
                 })
@@ -246,67 +257,17 @@ impl<'a> Dispatch<'a> {
             let mut uniforms = uniforms.iter().map(ResourceRef::Buffer);
             recorder.dispatch(
                 &command,
-                resources
-                    .iter()
-                    .filter_map(|resource| resource.or_else(|| uniforms.next())),
+                resources.map_while(|resource| resource.or_else(|| uniforms.next())),
             )
         })
     }
 
-    /// Collects everything that the kernel uses.
-    fn gather<'g>(
-        &'g self,
-        kernel: &Found,
-        gathered: &mut Gathered<'g>,
-    ) -> Result<(), KernelError> {
-        if let Some(error) = &self.bad_name {
-            return Err((**error).clone());
+    #[inline]
+    fn values<'v>(&'v self, kernel: &'v Found) -> Result<Values<'v>, KernelError> {
+        match &self.bad_name {
+            Some(error) => Err((**error).clone()),
+            None => Ok(Values::new(self.kernels, kernel, &self.overrides)),
         }
-        let Kernels {
-            program,
-            bindings,
-            host_sets,
-            ..
-        } = self.kernels;
-        let needs = &program.slots.needs[kernel.recipe.entry];
-        let slots = &program.slots.slots;
-        let values = Values {
-            bindings,
-            overrides: &self.overrides,
-            slots,
-            kernel: &needs.label,
-        };
-        for (index, (descriptor, shape)) in needs
-            .descriptors
-            .iter()
-            .zip(&kernel.recipe.descriptors)
-            .enumerate()
-        {
-            let Some(uses) = &descriptor.uses else {
-                gathered.add_uniform(None);
-                continue;
-            };
-            let source = match descriptor.other_views.as_slice() {
-                [] => values.resources(uses.slot)?,
-                others => Some(values.shared_resources([uses.slot].iter().chain(others).copied())?),
-            };
-            match source {
-                Some(source) => gathered
-                    .add_resources(index, *shape, source)
-                    .map_err(|fault| fault.of(&kernel.label, slots[uses.slot].name()))?,
-                None => gathered.add_uniform(Some(values.constants(uses)?)),
-            }
-        }
-        if let Some(uses) = &needs.push_constants {
-            gathered.push_constants = Some(values.constants(uses)?);
-        }
-        for (&(set, _), descriptors) in program.host_layouts.iter().zip(host_sets) {
-            if needs.host_sets.contains(&set) {
-                let unset = || BindingFault::Unset.of(&kernel.label, &format!("set = {set}"));
-                gathered.host_sets.push(descriptors.ok_or_else(unset)?);
-            }
-        }
-        Ok(())
     }
 }
 
@@ -317,61 +278,4 @@ fn thread_grid(kernel: &Found, threads: [u32; 3]) -> Result<Grid, KernelError> {
         threads,
         workgroup_size,
     })
-}
-
-type Block<'a> = Cow<'a, super::constants::Constants>;
-
-/// What a dispatch binds, checked and in the pipeline's order.
-#[derive(Default)]
-struct Gathered<'a> {
-    /// `None` stands for the next of `uniforms`, which has no buffer yet.
-    resources: SmallVec<[Option<ResourceRef<'a>>; 8]>,
-    /// `None` stands for the grid.
-    uniforms: SmallVec<[Option<Block<'a>>; 2]>,
-    push_constants: Option<Block<'a>>,
-    host_sets: SmallVec<[ash::vk::DescriptorSet; 2]>,
-    adaptation: Adaptation,
-}
-
-impl<'a> Gathered<'a> {
-    fn add_uniform(&mut self, constants: Option<Block<'a>>) {
-        self.resources.push(None);
-        self.uniforms.push(constants);
-    }
-
-    #[inline]
-    fn add_resources(
-        &mut self,
-        descriptor: usize,
-        shape: DescriptorShape,
-        source: &'a Source<'a>,
-    ) -> Result<(), BindingFault> {
-        let (mut found, mut srgb_images) = (0, 0);
-        for resource in source.resources() {
-            self.resources.push(Some(resource));
-            found += 1;
-            srgb_images +=
-                usize::from(matches!(resource, ResourceRef::Image(image) if image.is_srgb()));
-        }
-        match shape.count {
-            Some(expected) if expected as usize != found => {
-                return Err(BindingFault::ArrayLength {
-                    expected: expected as usize,
-                    found,
-                });
-            }
-            Some(_) => {}
-            None => self
-                .adaptation
-                .array_lengths
-                .push(u32::try_from(found).unwrap_or(u32::MAX)),
-        }
-        if srgb_images > 0 && shape.kind == gpu::BindingKind::StorageImage {
-            if srgb_images < found {
-                return Err(BindingFault::MixedColourSpaces);
-            }
-            self.adaptation.srgb_images.push(descriptor);
-        }
-        Ok(())
-    }
 }

@@ -11,6 +11,7 @@ mod constants;
 mod dispatch;
 mod error;
 mod formats;
+mod gather;
 mod grid;
 mod kernels;
 mod names;

@@ -38,13 +38,6 @@ pub(super) struct Name {
     refusal: Option<KernelError>,
 }
 
-impl Name {
-    #[inline]
-    pub fn target_in(&self, slot: usize) -> Option<&Target> {
-        self.targets.iter().find(|target| target.slot == slot)
-    }
-}
-
 /// Every name of a shader, sorted for look-up.
 pub(super) struct Names {
     shader: String,

@@ -64,6 +64,7 @@ impl NumberList {
     }
 
     /// Writes the numbers into `out`, which is `ty.size()` bytes long.
+    #[inline]
     pub fn write(&self, ty: &Type, out: &mut [u8]) -> Result<(), BindingFault> {
         if let Type::Scalar(scalar) | Type::Vector { scalar, .. } = ty
             && *scalar == self.scalar
@@ -72,6 +73,10 @@ impl NumberList {
             out.copy_from_slice(&self.bytes);
             return Ok(());
         }
+        self.write_each(ty, out)
+    }
+
+    fn write_each(&self, ty: &Type, out: &mut [u8]) -> Result<(), BindingFault> {
         let mut given = self.bytes.chunks_exact(self.scalar.bytes as usize);
         let mut fault = None;
         let all_written = for_each_scalar(ty, 0, &mut |scalar, offset| {

@@ -39,6 +39,7 @@ pub(super) struct Adaptation {
 }
 
 impl Adaptation {
+    #[inline]
     pub fn is_needed(&self) -> bool {
         self.is_folded || !self.srgb_images.is_empty() || !self.array_lengths.is_empty()
     }
@@ -83,16 +84,16 @@ impl Found {
         &self,
         gpu: &Gpu,
         program: &Program,
-        adaptation: Adaptation,
+        adaptation: &Adaptation,
     ) -> Result<Pipeline> {
         let mut adapted = self.adapted.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, pipeline)) = adapted.iter().find(|(known, _)| *known == adaptation) {
+        if let Some((_, pipeline)) = adapted.iter().find(|(known, _)| known == adaptation) {
             return Ok(pipeline.clone());
         }
         let pipeline = self
             .recipe
-            .describe(program, &adaptation, |desc| Pipeline::new(gpu, desc))?;
-        adapted.push((adaptation, pipeline.clone()));
+            .describe(program, adaptation, |desc| Pipeline::new(gpu, desc))?;
+        adapted.push((adaptation.clone(), pipeline.clone()));
         Ok(pipeline)
     }
 }

@@ -36,6 +36,12 @@ pub(super) enum Source<'a> {
     Bytes(Cow<'a, [u8]>),
 }
 
+/// One resource is told from a list, since it is the common case and needs no loop.
+pub(super) enum Resources<'a> {
+    One(ResourceRef<'a>),
+    List(&'a [Resource]),
+}
+
 /// What is known of a buffer's contents.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Elements {
@@ -60,18 +66,22 @@ impl Source<'_> {
 
     /// The resources, of which constants have none.
     #[inline]
-    pub fn resources(&self) -> impl Iterator<Item = ResourceRef<'_>> {
-        let (one, many) = match self {
-            Self::Borrowed(resource, _) => (Some(*resource), [].as_slice()),
-            Self::Owned(resources, _) => (None, resources.as_slice()),
-            Self::Numbers(_) | Self::Bytes(_) => (None, [].as_slice()),
-        };
-        one.into_iter().chain(many.iter().map(Resource::borrowed))
+    pub fn resources(&self) -> Resources<'_> {
+        match self {
+            Self::Borrowed(resource, _) => Resources::One(*resource),
+            Self::Owned(resources, _) => match resources.as_slice() {
+                [only] => Resources::One(only.borrowed()),
+                others => Resources::List(others),
+            },
+            Self::Numbers(_) | Self::Bytes(_) => Resources::List(&[]),
+        }
     }
 
     pub fn only_resource(&self) -> Option<ResourceRef<'_>> {
-        let mut resources = self.resources();
-        resources.next().filter(|_| resources.next().is_none())
+        match self.resources() {
+            Resources::One(resource) => Some(resource),
+            Resources::List(_) => None,
+        }
     }
 
     pub fn is_same_buffer(&self, other: &Source<'_>) -> bool {
@@ -91,7 +101,11 @@ impl Source<'_> {
 
     /// What an error calls this.
     pub fn describe(&self) -> &'static str {
-        match (self, self.resources().next()) {
+        let first = match self.resources() {
+            Resources::One(resource) => Some(resource),
+            Resources::List(resources) => resources.first().map(Resource::borrowed),
+        };
+        match (self, first) {
             (Self::Numbers(_), _) => "numbers",
             (Self::Bytes(_), _) => "bytes",
             _ if matches!(self.elements(), Elements::Append(_)) => "an append buffer",
@@ -105,6 +119,7 @@ impl Source<'_> {
 }
 
 impl<'a> Value<'a> {
+    #[inline]
     fn one(resource: ResourceRef<'a>, elements: Elements) -> Self {
         Self(Source::Borrowed(resource, elements))
     }
@@ -118,6 +133,7 @@ impl<'a> Value<'a> {
 }
 
 impl<'a, T: Pod> From<&'a Buffer<T>> for Value<'a> {
+    #[inline]
     fn from(buffer: &'a Buffer<T>) -> Self {
         Self::one(
             ResourceRef::Buffer(buffer.as_bytes()),
@@ -127,39 +143,45 @@ impl<'a, T: Pod> From<&'a Buffer<T>> for Value<'a> {
 }
 
 impl<'a, T: Pod> From<Raw<'a, T>> for Value<'a> {
+    #[inline]
     fn from(Raw(buffer): Raw<'a, T>) -> Self {
         Self::one(ResourceRef::Buffer(buffer.as_bytes()), Elements::Unknown)
     }
 }
 
 impl<'a, T: Pod> From<&'a AppendBuffer<T>> for Value<'a> {
+    #[inline]
     fn from(buffer: &'a AppendBuffer<T>) -> Self {
         Self::one(
-            ResourceRef::Buffer(buffer.whole()),
+            ResourceRef::Buffer(buffer.buffer()),
             Elements::Append(size_of::<T>() as u32),
         )
     }
 }
 
 impl<'a> From<&'a Image> for Value<'a> {
+    #[inline]
     fn from(image: &'a Image) -> Self {
         Self::one(ResourceRef::Image(image), Elements::Unknown)
     }
 }
 
 impl<'a> From<&'a Sampler> for Value<'a> {
+    #[inline]
     fn from(sampler: &'a Sampler) -> Self {
         Self::one(ResourceRef::Sampler(sampler), Elements::Unknown)
     }
 }
 
 impl<'a> From<(&'a Image, &'a Sampler)> for Value<'a> {
+    #[inline]
     fn from((image, sampler): (&'a Image, &'a Sampler)) -> Self {
         Self::one(ResourceRef::Combined(image, sampler), Elements::Unknown)
     }
 }
 
 impl<T: Pod> From<&[Buffer<T>]> for Value<'_> {
+    #[inline]
     fn from(buffers: &[Buffer<T>]) -> Self {
         Self::list(buffers, Elements::Array(size_of::<T>() as u32), |buffer| {
             Resource::Buffer(buffer.bytes())
@@ -168,6 +190,7 @@ impl<T: Pod> From<&[Buffer<T>]> for Value<'_> {
 }
 
 impl From<&[Image]> for Value<'_> {
+    #[inline]
     fn from(images: &[Image]) -> Self {
         Self::list(images, Elements::Unknown, |image| {
             Resource::Image(image.clone())
@@ -176,6 +199,7 @@ impl From<&[Image]> for Value<'_> {
 }
 
 impl From<&[Sampler]> for Value<'_> {
+    #[inline]
     fn from(samplers: &[Sampler]) -> Self {
         Self::list(samplers, Elements::Unknown, |sampler| {
             Resource::Sampler(sampler.clone())
@@ -184,6 +208,7 @@ impl From<&[Sampler]> for Value<'_> {
 }
 
 impl From<(&[Image], &Sampler)> for Value<'_> {
+    #[inline]
     fn from((images, sampler): (&[Image], &Sampler)) -> Self {
         Self::list(images, Elements::Unknown, |image| {
             Resource::Combined(image.clone(), sampler.clone())
@@ -192,30 +217,35 @@ impl From<(&[Image], &Sampler)> for Value<'_> {
 }
 
 impl<N: Numbers> From<N> for Value<'_> {
+    #[inline]
     fn from(numbers: N) -> Self {
         Self(Source::Numbers(NumberList::new(&[numbers])))
     }
 }
 
 impl<N: Numbers> From<&[N]> for Value<'_> {
+    #[inline]
     fn from(numbers: &[N]) -> Self {
         Self(Source::Numbers(NumberList::new(numbers)))
     }
 }
 
 impl From<bool> for Value<'_> {
+    #[inline]
     fn from(value: bool) -> Self {
         Self(Source::Numbers(NumberList::from_bool(value)))
     }
 }
 
 impl<'a, T: NoUninit> From<Bytes<'a, T>> for Value<'a> {
+    #[inline]
     fn from(Bytes(value): Bytes<'a, T>) -> Self {
         Self(Source::Bytes(bytemuck::bytes_of(value).into()))
     }
 }
 
 impl<'a, T: Pod> From<Bytes<'a, [T]>> for Value<'a> {
+    #[inline]
     fn from(Bytes(values): Bytes<'a, [T]>) -> Self {
         // The cast fails only for elements of no size, which have no bytes.
         Self(Source::Bytes(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use fanout::{Format, Headless, ImageDesc, Kernels};
+use fanout::{Format, ImageDesc, Kernels};
 
 const SIDE: u32 = 256;
 
@@ -19,7 +19,7 @@ struct Arguments {
 fn main() -> ExitCode {
     let Arguments { out } = Arguments::parse();
     examples::run(|| {
-        let gpu = Headless::new()?;
+        let gpu = examples::gpu()?;
         let canvas = gpu.image(&ImageDesc::new_2d(Format::R8G8B8A8_SRGB, SIDE, SIDE))?;
 
         let mut kernels = Kernels::new(&gpu, &fanout::include_shader!("hello.comp")?)?;

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use fanout::{Headless, Kernels};
+use fanout::Kernels;
 
 const GROUPS: [u32; 3] = [3, 2, 1];
 
@@ -20,7 +20,7 @@ const ID_NAMES: [&str; 8] = [
 
 fn main() -> ExitCode {
     examples::run(|| {
-        let gpu = Headless::new()?;
+        let gpu = examples::gpu()?;
         let mut kernels = Kernels::new(&gpu, &fanout::include_shader!("thread_ids.comp")?)?;
         let record_ids = kernels.find("RecordIds")?;
         let [width, height] =
