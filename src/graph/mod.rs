@@ -1,6 +1,7 @@
 //! Work graphs: nodes written in GLSL that make work for each other, on any Vulkan device.
 //!
 #![doc = include_str!("../../docs/graphs.md")]
+#![doc = include_str!("../../docs/inspecting.md")]
 
 mod error;
 #[allow(
@@ -22,6 +23,7 @@ mod services;
 mod shape;
 mod storage;
 mod sweeps;
+mod views;
 mod worst_case;
 
 pub use error::GraphError;

@@ -145,6 +145,29 @@ pub struct PassTime {
 }
 
 impl Report {
+    /// Adds the report of a later run of the same graph, to see several runs as one. Counts add, peaks
+    /// take the maximum, and the later passes follow these.
+    ///
+    /// # Errors
+    ///
+    /// The reports differ in their nodes or gauges, or a count would overflow. This one is then unchanged.
+    pub fn accumulate(&mut self, later: Self) -> Result<()> {
+        let elapsed = self.gpu_time().unwrap_or_default();
+        let later_times = later.times.iter().map(|time| PassTime {
+            start: time.start + elapsed,
+            ..time.clone()
+        });
+        let times = self.times.iter().cloned().chain(later_times).collect();
+        self.absorb(later, false)?;
+        self.times = times;
+        Ok(())
+    }
+
+    /// The GPU time of all stages, or `None` if nothing was timed.
+    pub fn gpu_time(&self) -> Option<Duration> {
+        self.times.last().map(|time| time.start + time.duration)
+    }
+
     /// Adds a later report of the same graph, whose left-over work replaces this one's if it `continues` it.
     pub(super) fn absorb(&mut self, later: Self, continues: bool) -> Result<()> {
         self.statistics.accumulate(&later.statistics)?;

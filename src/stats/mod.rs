@@ -14,7 +14,7 @@ mod reporter;
 #[cfg(feature = "serde")]
 mod serialized;
 mod snapshot;
-mod text;
+pub(crate) mod text;
 
 pub use collector::{FrameSnapshot, Stats};
 pub use error::StatsError;

@@ -123,7 +123,7 @@ fn against_limit(value: u32, limit: u32) -> String {
 }
 
 /// The number with a comma between each three digits.
-fn grouped(value: u64) -> String {
+pub(crate) fn grouped(value: u64) -> String {
     match value / 1000 {
         0 => value.to_string(),
         thousands => format!("{},{:03}", grouped(thousands), value % 1000),
@@ -131,7 +131,7 @@ fn grouped(value: u64) -> String {
 }
 
 /// Writes the first column flush left and the others flush right, or nothing if there are no rows.
-fn write_table<const COLUMNS: usize>(
+pub(crate) fn write_table<const COLUMNS: usize>(
     formatter: &mut fmt::Formatter<'_>,
     headings: [&str; COLUMNS],
     mut rows: Vec<[String; COLUMNS]>,
