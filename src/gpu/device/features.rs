@@ -59,8 +59,6 @@ features! {
     timeline_semaphore: timeline [timeline_semaphore] "Frames can be followed without fences.";
     subgroup_size_control: size_control [subgroup_size_control] "A pipeline can choose its subgroup size.";
     full_subgroups: size_control [compute_full_subgroups] "A pipeline can ask that every lane of a subgroup runs.";
-    subgroup_uniform_control_flow: uniform_flow [shader_subgroup_uniform_control_flow] "Subgroups reconverge as workgroups do.";
-    maximal_reconvergence: reconvergence [shader_maximal_reconvergence] "Subgroups reconverge after every branch.";
     int64: core [shader_int64] "64-bit integers in shaders.";
     float64: core [shader_float64] "64-bit floats in shaders.";
     int64_atomics: integer_atomics [shader_buffer_int64_atomics] "64-bit integer atomics on buffers.";
@@ -148,8 +146,6 @@ macro_rules! groups {
 groups! {
     timeline: PhysicalDeviceTimelineSemaphoreFeatures, khr::timeline_semaphore::NAME, vk::API_VERSION_1_2;
     size_control: PhysicalDeviceSubgroupSizeControlFeatures, ext::subgroup_size_control::NAME, vk::API_VERSION_1_3;
-    uniform_flow: PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR, khr::shader_subgroup_uniform_control_flow::NAME, NEVER;
-    reconvergence: PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, khr::shader_maximal_reconvergence::NAME, NEVER;
     integer_atomics: PhysicalDeviceShaderAtomicInt64Features, khr::shader_atomic_int64::NAME, vk::API_VERSION_1_2;
     real_atomics: PhysicalDeviceShaderAtomicFloatFeaturesEXT, ext::shader_atomic_float::NAME, NEVER;
     address: PhysicalDeviceBufferDeviceAddressFeatures, khr::buffer_device_address::NAME, vk::API_VERSION_1_2;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use ash::vk;
-use spirv::{Capability, ExecutionMode, Op};
+use spirv::{Capability, Op};
 
 use super::{BindingKind, PipelineDesc};
 use crate::Result;
@@ -166,9 +166,8 @@ fn check_bindings(
 }
 
 fn check_module(subject: &str, desc: &PipelineDesc<'_>, capabilities: &Capabilities) -> Result<()> {
-    let malformed = || GpuError::invalid(desc.name, "its SPIR-V is malformed");
     let [spirv::MAGIC_NUMBER, version, _, _, _, ref words @ ..] = *desc.spirv else {
-        return Err(malformed());
+        return Err(GpuError::invalid(desc.name, "its SPIR-V has no header"));
     };
     let needed = match version >> 8 {
         ..=0x0103 => vk::API_VERSION_1_1,
@@ -177,27 +176,16 @@ fn check_module(subject: &str, desc: &PipelineDesc<'_>, capabilities: &Capabilit
     };
     check_version(subject, needed, capabilities.api_version)?;
 
-    let mut words = words;
-    while let Some(&first) = words.first() {
-        let length = Some(first as usize >> 16).filter(|&length| length > 0);
-        let (instruction, rest) = length
-            .and_then(|length| words.split_at_checked(length))
-            .ok_or_else(malformed)?;
-        let need = match (Op::from_u32(first & 0xffff), instruction) {
-            (Some(Op::Capability), &[_, capability]) => Capability::from_u32(capability)
-                .and_then(|capability| need_of_capability(capability, capabilities)),
-            (Some(Op::ExecutionMode), &[_, _, mode, ..]) => {
-                ExecutionMode::from_u32(mode).and_then(|mode| need_of_mode(mode, capabilities))
-            }
-            (Some(Op::Function), _) => break,
-            _ => None,
-        };
-        if let Some((feature, enabled)) = need {
-            check_feature(subject, feature, enabled)?;
-        }
-        words = rest;
-    }
-    Ok(())
+    // A module begins with its capabilities, each an instruction of two words.
+    const DECLARES_CAPABILITY: u32 = 2 << 16 | Op::Capability as u32;
+    let declared = words
+        .chunks_exact(2)
+        .take_while(|instruction| instruction[0] == DECLARES_CAPABILITY);
+    declared
+        .filter_map(|instruction| {
+            need_of_capability(Capability::from_u32(instruction[1])?, capabilities)
+        })
+        .try_for_each(|(feature, enabled)| check_feature(subject, feature, enabled))
 }
 
 /// The feature that a capability needs, and whether it is on. Of features that [`Capabilities`]
@@ -253,18 +241,4 @@ fn need_of_capability(
         Capability::GroupNonUniformQuad => ("subgroup quads", has(Operation::QUAD)),
         _ => return None,
     })
-}
-
-fn need_of_mode(mode: ExecutionMode, capabilities: &Capabilities) -> Option<(&'static str, bool)> {
-    let features = &capabilities.features;
-    match mode {
-        ExecutionMode::SubgroupUniformControlFlowKHR => Some((
-            "subgroup_uniform_control_flow",
-            features.subgroup_uniform_control_flow,
-        )),
-        ExecutionMode::MaximallyReconvergesKHR => {
-            Some(("maximal_reconvergence", features.maximal_reconvergence))
-        }
-        _ => None,
-    }
 }
