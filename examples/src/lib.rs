@@ -1,6 +1,7 @@
 //! What the examples share.
 
 pub mod text;
+pub mod views;
 
 use std::error::Error;
 use std::path::Path;
