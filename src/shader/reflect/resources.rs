@@ -82,6 +82,7 @@ impl Module<'_> {
         Ok(resources)
     }
 
+    #[allow(dead_code, reason = "unused without the `compile` feature")]
     pub fn is_acceleration_structure(&self, variable: &Variable) -> Result<bool> {
         let (element, _) = self.descriptors(variable)?;
         Ok(self.visit(element, 0)?.op == Some(Op::TypeAccelerationStructureKHR))
