@@ -6,12 +6,15 @@
 mod broadcast;
 mod classify;
 mod koch;
+mod mandelbrot;
 mod peer;
 mod runner;
+mod shortest_paths;
 mod three_nodes;
 mod tree;
 #[path = "../../../tests/graph/tree_model.rs"]
 mod tree_model;
+mod xray;
 
 use fanout::compile::Compiler;
 use fanout::gpu::{Headless, Recorder};
@@ -33,6 +36,12 @@ macro_rules! glsl {
             include_str!(concat!("../../../tests/graph/shaders/", $name)),
         )
     };
+    (example $name:literal) => {
+        (
+            $name,
+            include_str!(concat!("../../../examples/shaders/", $name)),
+        )
+    };
 }
 use glsl;
 
@@ -44,6 +53,8 @@ const INCLUDES: &[(&str, &str)] = &[
     glsl!("levels.glsl"),
     glsl!(test "pcg.glsl"),
     glsl!(test "tree.glsl"),
+    glsl!(example "mandelbrot.glsl"),
+    glsl!(example "xray.glsl"),
 ];
 
 /// The outputs of a workload, which each contender fills in turn.
@@ -60,7 +71,10 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
     three_nodes::run(bench)?;
     koch::run(bench)?;
     classify::run(bench)?;
-    broadcast::run(bench)
+    broadcast::run(bench)?;
+    mandelbrot::run(bench)?;
+    shortest_paths::run(bench)?;
+    xray::run(bench)
 }
 
 fn compile((name, text): (&str, &str), defines: &[(&str, u32)]) -> Outcome<Shader> {
