@@ -24,6 +24,15 @@ pub fn run(example: impl FnOnce() -> Outcome) -> ExitCode {
     }
 }
 
+/// Prints a line as `println!` does, but goes on if nobody reads it, as after `| head`.
+#[macro_export]
+macro_rules! say {
+    ($($arguments:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stdout(), $($arguments)*);
+    }};
+}
+
 /// The best device, as [`Headless::new`] gives it, with two switches that the tests use.
 ///
 /// `FANOUT_VALIDATE=1` prints the validation layer's messages. `FANOUT_FLOOR=1` holds the device to the

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, value_parser};
-use examples::Outcome;
 use examples::views::{Views, require_whole};
+use examples::{Outcome, say};
 use fanout::Kernels;
 use fanout::gpu::{Format, ImageDesc};
 use fanout::graph::{Graph, GraphOptions, Input};
@@ -75,7 +75,7 @@ fn mandelbrot(arguments: &Arguments) -> Outcome {
     };
 
     let gpu = examples::gpu()?;
-    println!("device: {}", gpu.name());
+    say!("device: {}", gpu.name());
     let dwells = gpu.buffer::<u32>((width * height) as usize)?;
     let picture = gpu.image(&ImageDesc::new_2d(Format::R8G8B8A8_SRGB, width, height))?;
     let mut kernels = Kernels::new(&gpu, &fanout::include_shader!("mandelbrot_pixels.comp")?)?;
@@ -108,7 +108,7 @@ fn mandelbrot(arguments: &Arguments) -> Outcome {
             .collect();
         let report = graph.run(&gpu, &[Input::records("Start", &corners)])?;
         require_whole(&report)?;
-        println!("{report}");
+        say!("{report}");
         arguments.views.write(&graph, &report)?;
     }
 
@@ -119,6 +119,6 @@ fn mandelbrot(arguments: &Arguments) -> Outcome {
         height,
         &gpu.download_image::<[u8; 4]>(&picture)?,
     )?;
-    println!("wrote {}", arguments.out.display());
+    say!("wrote {}", arguments.out.display());
     Ok(())
 }

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, value_parser};
-use examples::Outcome;
 use examples::text::{finite, positive};
 use examples::views::{Views, require_whole};
+use examples::{Outcome, say};
 use fanout::AppendBuffer;
 use fanout::graph::{Graph, GraphOptions, Input};
 use glam::{Quat, Vec3};
@@ -72,8 +72,8 @@ fn cull(arguments: &Arguments) -> Outcome {
     let report = graph.run(&gpu, &[Input::records("Visit", &[0u32])])?;
     require_whole(&report)?;
     let mut list = gpu.run(|recorder| draws.read(recorder))?.get()?.items;
-    println!("device: {}\n{report}", gpu.name());
-    println!("drawing {} of {} objects", list.len(), scene.objects.len());
+    say!("device: {}\n{report}", gpu.name());
+    say!("drawing {} of {} objects", list.len(), scene.objects.len());
 
     if let Some(path) = &arguments.out {
         list.sort_unstable_by_key(|draw| draw.first_instance);

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use examples::Outcome;
 use examples::views::{Views, require_whole};
+use examples::{Outcome, say};
 use fanout::AppendBuffer;
 use fanout::graph::{Graph, GraphOptions, Input, Memory};
 
@@ -107,12 +107,12 @@ fn shortest_paths(arguments: &Arguments) -> Outcome {
         .map(u64::from)
         .collect();
     if arguments.verbose {
-        println!("device: {}\n{report}", gpu.name());
+        say!("device: {}\n{report}", gpu.name());
     }
     let (farthest, sum) = (
         reached.iter().copied().fold(0, u64::max),
         reached.iter().sum::<u64>(),
     );
-    println!("reached {}, farthest {farthest}, sum {sum}", reached.len());
+    say!("reached {}, farthest {farthest}, sum {sum}", reached.len());
     arguments.views.write(&graph, &report)
 }

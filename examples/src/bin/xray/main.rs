@@ -11,8 +11,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, value_parser};
-use examples::Outcome;
 use examples::views::Views;
+use examples::{Outcome, say};
 use glam::UVec2;
 
 use plan::{LONGEST_SIDE, Plan};
@@ -50,27 +50,28 @@ fn xray(arguments: &Arguments) -> Outcome {
     };
     let plan = Plan::new(mesh, size)?;
     let gpu = examples::gpu()?;
-    println!("device: {}", gpu.name());
-    println!(
+    say!("device: {}", gpu.name());
+    say!(
         "triangles: {}, batches: {}",
         plan.triangles.len(),
         plan.batches.len()
     );
     if plan.cells != size {
-        println!(
+        say!(
             "grid: {} x {}, coarser than the picture because so many layers overlap",
-            plan.cells.x, plan.cells.y
+            plan.cells.x,
+            plan.cells.y
         );
     }
 
     let rendering = frame::render(&gpu, &plan, size, arguments.views.timing())?;
-    println!("frame: {:.1?}", rendering.time);
-    println!(
+    say!("frame: {:.1?}", rendering.time);
+    say!(
         "surface in the picture: {:.2}%",
         100.0 * rendering.area / plan.area
     );
-    println!("{}", rendering.report);
+    say!("{}", rendering.report);
     examples::write_png(&arguments.out, size.x, size.y, &rendering.pixels)?;
-    println!("wrote {}", arguments.out.display());
+    say!("wrote {}", arguments.out.display());
     arguments.views.write(&rendering.graph, &rendering.report)
 }
