@@ -20,3 +20,5 @@ mod statistics;
 mod tree_model;
 
 mod trees;
+
+mod views;
