@@ -41,6 +41,7 @@ pub use resource::sampler::{Sampler, SamplerDesc};
 
 pub(crate) use pipeline::{BindingDesc, BindingKind, Pipeline, PipelineDesc};
 pub(crate) use record::dispatch::{Dispatch, Grid, Resource, ResourceRef};
+pub(crate) use record::repeat::RepeatKey;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

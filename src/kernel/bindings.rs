@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::constants::Constants;
 use super::names::{Name, Names, Target};
-use super::program::Program;
+use super::program::{Program, unique_number};
 use super::slots::Slot;
 use super::value::Source;
 use super::{BindingFault, KernelError, check};
@@ -24,7 +24,8 @@ pub(super) struct Bindings {
     pub held: Vec<Held>,
     /// By name: the last value given, and when. A replaced shader takes its values from these.
     given: Vec<Option<(u64, Source<'static>)>>,
-    clock: u64,
+    /// Changes with anything that goes into a descriptor set. Clones that share it bind the same.
+    pub version: u64,
 }
 
 impl Bindings {
@@ -32,7 +33,7 @@ impl Bindings {
         Self {
             held: vec![Held::Nothing(BindingFault::Unset); program.slots.slots.len()],
             given: vec![None; program.names.len()],
-            clock: 0,
+            version: unique_number(),
         }
     }
 
@@ -62,8 +63,14 @@ impl Bindings {
                 (outcome, held) => *held = outcome.unwrap_or_else(Held::Nothing),
             }
         }
-        self.clock += 1;
-        self.given[name] = Some((self.clock, source));
+        let now = unique_number();
+        if targets
+            .iter()
+            .any(|target| slots[target.slot].kind.is_some())
+        {
+            self.version = now;
+        }
+        self.given[name] = Some((now, source));
         Ok(())
     }
 

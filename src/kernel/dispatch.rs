@@ -10,7 +10,7 @@ use super::grid::Grid;
 use super::pipelines::Found;
 use super::{AppendBuffer, BindingFault, Kernel, KernelError, Kernels, Key, Value};
 use crate::Result;
-use crate::gpu::{self, Buffer, Recorder, ResourceRef};
+use crate::gpu::{self, Buffer, Recorder, RepeatKey, ResourceRef};
 
 /// One dispatch in the making, from [`Kernels::dispatch`].
 ///
@@ -214,8 +214,24 @@ impl<'a> Dispatch<'a> {
     }
 
     fn record(&self, recorder: &mut Recorder, kernel: &Found, size: &Size<'_>) -> Result<()> {
+        let values = self.values(kernel)?;
+        let repeat_key = (!size.is_folded && values.binds_only_what_was_set())
+            .then_some(RepeatKey([kernel.number, self.kernels.bindings.version]));
+        if let Some(earlier) = repeat_key.and_then(|key| recorder.repeatable(key)) {
+            let mut gathered = Gathered::default();
+            values.gather_push_constants(&mut gathered)?;
+            if gathered.references.is_empty() {
+                return recorder.repeat(
+                    &earlier,
+                    &kernel.request.entry,
+                    size.launch,
+                    &gathered.bytes,
+                    self.shares_pass,
+                );
+            }
+        }
         let mut gathered = Gathered::default();
-        self.values(kernel)?.gather(&mut gathered)?;
+        values.gather(&mut gathered)?;
         if size.is_folded {
             gathered.adaptation.is_folded = true;
             gathered.add_uniform(None);
@@ -237,6 +253,8 @@ impl<'a> Dispatch<'a> {
             push_constants: &gathered.bytes[gathered.push_constants.clone()],
             host_sets: &gathered.host_sets,
             shares_pass: self.shares_pass,
+            // The grid that a kernel reads differs from one dispatch to the next.
+            repeat_key: repeat_key.filter(|_| !gathered.uniforms.contains(&None)),
         };
         let resources = gathered.resources.iter();
         if gathered.uniforms.is_empty() && gathered.references.is_empty() {

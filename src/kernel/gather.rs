@@ -149,8 +149,16 @@ impl<'a> Values<'a> {
         self.gather_push_constants(gathered)
     }
 
+    /// Whether the descriptors are all as they were set, with only push constants given anew.
     #[inline]
-    fn gather_push_constants(&self, gathered: &mut Gathered<'a>) -> Result<(), KernelError> {
+    pub fn binds_only_what_was_set(&self) -> bool {
+        self.overrides
+            .iter()
+            .all(|given| self.slots[given.target.slot].kind.is_none())
+    }
+
+    #[inline]
+    pub fn gather_push_constants(&self, gathered: &mut Gathered<'a>) -> Result<(), KernelError> {
         if let Some(uses) = &self.needs.push_constants {
             gathered.push_constants = self.constants(uses, gathered)?;
         }

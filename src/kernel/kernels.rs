@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use ash::vk;
 
 use super::bindings::Bindings;
-use super::program::Program;
+use super::program::{Program, unique_number};
 use super::{Dispatch, Kernel, KernelError, Value, Variant};
 use crate::gpu::Gpu;
 use crate::shader::Shader;
@@ -224,6 +224,7 @@ impl Kernels {
             Ok(index) => self.host_sets[index] = Some(descriptors),
             Err(index) => self.host_sets.insert(index, Some(descriptors)),
         }
+        self.bindings.version = unique_number();
         Ok(())
     }
 

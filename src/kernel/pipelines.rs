@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::grid::GRID_BLOCK;
-use super::program::{Identity, Program};
+use super::program::{Identity, Program, unique_number};
 use super::rewrite::{Place, Rewrite};
 use super::variant::Request;
 use super::{BindingFault, KernelError, check};
@@ -20,6 +20,8 @@ pub struct Kernel(pub(super) Arc<Found>);
 
 pub(super) struct Found {
     pub identity: Identity,
+    /// Tells it from every other kernel.
+    pub number: u64,
     pub request: Request,
     pub label: String,
     pub recipe: Recipe,
@@ -53,6 +55,7 @@ impl Kernel {
         })?;
         Ok(Self(Arc::new(Found {
             identity: program.identity,
+            number: unique_number(),
             request: request.clone(),
             label: program.slots.needs[recipe.entry].label.clone(),
             recipe,

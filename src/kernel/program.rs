@@ -15,6 +15,12 @@ use crate::Result;
 use crate::gpu::Gpu;
 use crate::shader::Shader;
 
+/// A number that no other call in this process gives.
+pub(super) fn unique_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
 /// Tells programs apart without keeping them alive.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Identity {
@@ -39,8 +45,7 @@ impl Program {
         shader: &Shader,
         host_layouts: Vec<(u32, vk::DescriptorSetLayout)>,
     ) -> Result<Self> {
-        static NEXT_PROGRAM: AtomicU64 = AtomicU64::new(0);
-        let program = NEXT_PROGRAM.fetch_add(1, Ordering::Relaxed);
+        let program = unique_number();
         let host_sets: Vec<_> = host_layouts.iter().map(|&(set, _)| set).collect();
         let slots = Slots::new(shader, &host_sets);
         // Constants are held on the host before any pipeline is checked, so their size is bounded here.

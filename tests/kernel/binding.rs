@@ -42,6 +42,57 @@ fn two_dispatches_in_a_frame_each_see_their_own_bindings() {
     );
 }
 
+/// A dispatch whose descriptors are as before takes a short way, which must miss no change.
+#[test]
+fn a_repeated_dispatch_sees_each_change_and_keeps_its_barrier() {
+    let gpu = support::gpu();
+    let source = "
+        layout(local_size_x = 1) in;
+        uniform Scale { uint scale; };
+        buffer Total { uint total; };
+        layout(push_constant) uniform Settings { uint amount; };
+        void main() { atomicAdd(total, scale * amount); }";
+    let mut kernels = kernels(&gpu, source);
+    let main = kernels.find("main").unwrap();
+    let totals = [(); 2].map(|()| gpu.buffer::<u32>(1).unwrap());
+    kernels.set("total", &totals[0]).unwrap();
+    kernels.set("scale", 1).unwrap();
+    kernels.set("amount", 1).unwrap();
+    let snapshot = kernels.clone();
+    gpu.run(|recorder| {
+        let twice = |recorder: &mut fanout::Recorder, kernels: &fanout::Kernels| {
+            (1..=2).try_for_each(|groups| kernels.dispatch(&main).groups(recorder, [groups, 1, 1]))
+        };
+        let taken_back = recorder.labelled("taken back", |recorder| {
+            twice(recorder, &kernels)?;
+            kernels
+                .dispatch(&main)
+                .with("amount", -1)
+                .groups(recorder, [1; 3])
+        });
+        assert!(taken_back.is_err());
+        twice(recorder, &kernels)?;
+        assert_eq!(recorder.barrier_count(), 1);
+        kernels.set("amount", 10)?;
+        twice(recorder, &kernels)?;
+        kernels.set("scale", 10)?;
+        twice(recorder, &kernels)?;
+        recorder.flush()?;
+        kernels
+            .dispatch(&main)
+            .with("amount", 100)
+            .groups(recorder, [1; 3])?;
+        kernels.set("total", &totals[1])?;
+        twice(recorder, &kernels)?;
+        twice(recorder, &snapshot)
+    })
+    .unwrap();
+    assert_eq!(
+        totals.map(|total| gpu.download(&total).unwrap()[0]),
+        [1336, 300]
+    );
+}
+
 #[test]
 fn a_block_goes_by_its_variable_its_own_name_its_only_member_or_a_handle() {
     let gpu = support::gpu();

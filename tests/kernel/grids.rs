@@ -111,6 +111,35 @@ fn a_dispatch_by_threads_rounds_up_and_shows_its_true_size() {
 }
 
 #[test]
+fn each_dispatch_of_a_frame_sees_its_own_size() {
+    let gpu = narrow_gpu();
+    let (mut counting, mut visiting) = (kernels(&gpu, COUNT), visits(&gpu));
+    let (tally, visits) = (
+        gpu.buffer::<u32>(5).unwrap(),
+        gpu.buffer::<u32>(14).unwrap(),
+    );
+    counting.set("tally", &tally).unwrap();
+    visiting.set("visits", &visits).unwrap();
+    gpu.run(|recorder| {
+        for threads in [2, 14, 4, 12] {
+            counting
+                .dispatch(&counting.find("Count")?)
+                .threads(recorder, [threads, 1, 1])?;
+            visiting
+                .dispatch(&visiting.find("Visit")?)
+                .threads(recorder, [threads, 1, 1])?;
+        }
+        Ok(())
+    })
+    .unwrap();
+    assert_eq!(gpu.download(&tally).unwrap()[1], 32);
+    assert_eq!(
+        gpu.download(&visits).unwrap(),
+        [4, 4, 3, 3, 2, 2, 2, 2, 2, 2, 2, 2, 1, 1]
+    );
+}
+
+#[test]
 fn an_empty_dispatch_runs_nothing() {
     assert_eq!(
         tally(&support::gpu(), |dispatch, recorder| dispatch

@@ -3,10 +3,13 @@
 //! Each frame in flight has a cache of its own. So no lock is needed, a set is never rewritten
 //! while the GPU reads it, and stale sets can all be dropped between two frames.
 
+use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use super::{BindingKind, OwnSet};
 use crate::Result;
@@ -35,6 +38,9 @@ pub(in crate::gpu) enum Descriptor {
         sampler_id: u64,
     },
 }
+
+/// A list that stays off the heap for the sets of most kernels.
+type Few<T> = SmallVec<[T; 8]>;
 
 type Counts = [u32; BindingKind::ALL.len()];
 
@@ -75,7 +81,13 @@ impl Pool {
 
 #[derive(Default)]
 pub(in crate::gpu) struct SetCache {
-    sets: FxHashMap<Box<[Descriptor]>, vk::DescriptorSet>,
+    /// In the order in which they were made, each with its range of `contents`.
+    sets: Vec<(vk::DescriptorSet, Range<usize>)>,
+    contents: Vec<Descriptor>,
+    /// Indices into `sets`. Contents that share a hash only cost each other a new set.
+    by_hash: FxHashMap<u64, usize>,
+    /// The set after the last one asked for. A frame mostly asks in the order of the one before.
+    expected: usize,
     pools: Vec<Pool>,
     /// The pools before this one are full.
     open_pool: usize,
@@ -91,19 +103,48 @@ impl SetCache {
         contents: &[Descriptor],
     ) -> Result<vk::DescriptorSet> {
         self.lookups += 1;
-        if let Some(&known) = self.sets.get(contents) {
+        let index = if self.holds(self.expected, contents) {
+            self.expected
+        } else {
+            self.find_or_write(device, set, contents)?
+        };
+        self.expected = index + 1;
+        Ok(self.sets[index].0)
+    }
+
+    fn holds(&self, index: usize, contents: &[Descriptor]) -> bool {
+        self.sets
+            .get(index)
+            .is_some_and(|(_, range)| self.contents[range.clone()] == *contents)
+    }
+
+    fn find_or_write(
+        &mut self,
+        device: &Arc<Device>,
+        set: &OwnSet,
+        contents: &[Descriptor],
+    ) -> Result<usize> {
+        let hash = FxBuildHasher.hash_one(contents);
+        if let Some(&known) = self.by_hash.get(&hash)
+            && self.holds(known, contents)
+        {
             return Ok(known);
         }
         let raw = self.allocate(device, set)?;
         write(&device.raw, raw, set, contents);
-        self.sets.insert(contents.into(), raw);
-        Ok(raw)
+        let (index, start) = (self.sets.len(), self.contents.len());
+        self.contents.extend_from_slice(contents);
+        self.sets.push((raw, start..self.contents.len()));
+        self.by_hash.insert(hash, index);
+        Ok(index)
     }
 
     /// Starts afresh if most sets went unused in the last frame. No frame may be using them.
     pub fn trim(&mut self, device: &Device) -> Result<()> {
         if self.sets.len() > 4 * std::mem::take(&mut self.lookups) + SETS_IN_A_POOL as usize / 2 {
             self.sets.clear();
+            self.contents.clear();
+            self.by_hash.clear();
             self.open_pool = 0;
             for pool in &mut self.pools {
                 // SAFETY: the frame that used these sets is over.
@@ -140,18 +181,21 @@ impl SetCache {
         let info = vk::DescriptorSetAllocateInfo::default()
             .descriptor_pool(pool.owned.raw)
             .set_layouts(&layouts);
-        // SAFETY: the pool has room, and belongs to this recorder alone.
-        let sets = device.check("vkAllocateDescriptorSets", unsafe {
-            device.raw.allocate_descriptor_sets(&info)
-        })?;
+        let mut raw = vk::DescriptorSet::null();
+        // SAFETY: the pool has room, and belongs to this recorder alone. One layout gives one set.
+        // The function is called directly, since ash's wrapper allocates a `Vec` for the answer.
+        let allocated = unsafe {
+            (device.raw.fp_v1_0().allocate_descriptor_sets)(device.raw.handle(), &info, &mut raw)
+        };
+        device.check("vkAllocateDescriptorSets", allocated.result())?;
         pool.sets += 1;
         pool.used = std::array::from_fn(|kind| pool.used[kind] + needed[kind]);
-        Ok(sets[0])
+        Ok(raw)
     }
 }
 
 fn write(device: &ash::Device, raw: vk::DescriptorSet, set: &OwnSet, contents: &[Descriptor]) {
-    let (mut buffers, mut images) = (Vec::new(), Vec::new());
+    let (mut buffers, mut images) = (Few::new(), Few::new());
     for descriptor in contents {
         match *descriptor {
             Descriptor::Layout(_) => {}
@@ -175,23 +219,20 @@ fn write(device: &ash::Device, raw: vk::DescriptorSet, set: &OwnSet, contents: &
         }
     }
     let (mut buffers, mut images) = (buffers.as_slice(), images.as_slice());
-    let writes: Vec<_> = set
-        .bindings
-        .iter()
-        .map(|binding| {
-            let write = vk::WriteDescriptorSet::default()
-                .dst_set(raw)
-                .dst_binding(binding.binding)
-                .descriptor_type(binding.kind.descriptor_type());
-            let these = ..binding.count as usize;
-            match binding.kind {
-                BindingKind::StorageBuffer | BindingKind::UniformBuffer => {
-                    write.buffer_info(buffers.split_off(these).unwrap_or_default())
-                }
-                _ => write.image_info(images.split_off(these).unwrap_or_default()),
+    let mut writes = Few::new();
+    for binding in &set.bindings {
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(raw)
+            .dst_binding(binding.binding)
+            .descriptor_type(binding.kind.descriptor_type());
+        let these = ..binding.count as usize;
+        writes.push(match binding.kind {
+            BindingKind::StorageBuffer | BindingKind::UniformBuffer => {
+                write.buffer_info(buffers.split_off(these).unwrap_or_default())
             }
-        })
-        .collect();
+            _ => write.image_info(images.split_off(these).unwrap_or_default()),
+        });
+    }
     // SAFETY: the set is new, and each descriptor was checked against its binding.
     unsafe { device.update_descriptor_sets(&writes, &[]) };
 }

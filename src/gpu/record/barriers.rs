@@ -7,6 +7,9 @@ use ash::vk::PipelineStageFlags as Stages;
 /// Past this many separate ranges, a barrier is cheaper than remembering more.
 const MOST_RANGES: usize = 4096;
 
+/// Up to this many accesses are cheaper to compare one by one than to sort into ranges.
+const MOST_UNSORTED: usize = 8;
+
 /// A read or a write of part of a resource.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(in crate::gpu) struct Access {
@@ -29,6 +32,11 @@ impl Access {
             span: base + u128::from(part.start)..base + u128::from(part.end),
             writes,
         }
+    }
+
+    fn conflicts_with(&self, other: &Self) -> bool {
+        (self.writes || other.writes)
+            && self.span.start.max(other.span.start) < self.span.end.min(other.span.end)
     }
 }
 
@@ -93,37 +101,37 @@ impl Planner {
         self.barriers.clear();
         self.forget();
         let mut since_barrier = Stages::empty();
-        let (mut index, mut accesses_start) = (0, 0);
+        let (mut index, mut accesses_start, mut unsorted_start) = (0, 0, 0);
         while index < steps.len() {
             let pass = first_pass(&steps[index..]);
             let stages = pass
                 .iter()
                 .fold(Stages::empty(), |stages, step| stages | step.stages);
             let accesses_end = pass.last().map_or(accesses_start, |step| step.accesses_end);
-            let touched = accesses[accesses_start..accesses_end]
+            let mut touched = accesses[accesses_start..accesses_end]
                 .iter()
                 .filter(|access| !access.span.is_empty());
 
+            if accesses_start - unsorted_start > MOST_UNSORTED {
+                self.remember(&accesses[unsorted_start..accesses_start]);
+                unsorted_start = accesses_start;
+            }
+            let unsorted = &accesses[unsorted_start..accesses_start];
             let is_full = self.read.0.len() + self.written.0.len() > MOST_RANGES;
-            if touched
-                .clone()
-                .any(|access| is_full || self.conflicts(access))
-            {
+            if touched.any(|access| {
+                is_full
+                    || self.conflicts(access)
+                    || unsorted
+                        .iter()
+                        .any(|earlier| earlier.conflicts_with(access))
+            }) {
                 self.barriers.push(Barrier {
                     before_step: index,
                     waits_for: since_barrier,
                     holds_back: Stages::empty(),
                 });
                 self.forget();
-                since_barrier = Stages::empty();
-            }
-            for access in touched {
-                if access.writes {
-                    &mut self.written
-                } else {
-                    &mut self.read
-                }
-                .insert(&access.span);
+                (since_barrier, unsorted_start) = (Stages::empty(), accesses_start);
             }
             since_barrier |= stages;
             if let Some(last) = self.barriers.last_mut() {
@@ -132,6 +140,17 @@ impl Planner {
             (index, accesses_start) = (index + pass.len(), accesses_end);
         }
         &self.barriers
+    }
+
+    fn remember(&mut self, accesses: &[Access]) {
+        for access in accesses.iter().filter(|access| !access.span.is_empty()) {
+            let ranges = if access.writes {
+                &mut self.written
+            } else {
+                &mut self.read
+            };
+            ranges.insert(&access.span);
+        }
     }
 
     fn conflicts(&self, access: &Access) -> bool {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ash::vk;
 
 use super::barriers::{Access, Planner, Step};
+use super::repeat::{Bindings, Repeats};
 use crate::gpu::Pipeline;
 
 /// An entry of a recorder's plan, from [`Recorder::planned`](crate::gpu::Recorder::planned).
@@ -103,6 +104,7 @@ pub(in crate::gpu) struct CommandList {
     pub accesses: Vec<Access>,
     pub bytes: Vec<u8>,
     pub sets: Vec<(u32, vk::DescriptorSet)>,
+    pub repeats: Repeats,
 }
 
 impl CommandList {
@@ -114,6 +116,23 @@ impl CommandList {
             shares_pass,
         });
         self.commands.push(command);
+    }
+
+    #[inline]
+    pub fn push_dispatch(
+        &mut self,
+        bound: &Bindings,
+        groups: Groups,
+        push_constants: &[u8],
+        shares_pass: bool,
+    ) {
+        let command = Command::Dispatch {
+            pipeline: bound.pipeline,
+            sets: bound.sets.clone(),
+            push_constants: self.store(push_constants, bound.push_constant_bytes),
+            groups,
+        };
+        self.push(command, shares_pass);
     }
 
     /// Keeps `data`, padded with zeros to `len`.
@@ -131,6 +150,7 @@ impl CommandList {
 
     /// Takes back all but the first `len` commands.
     pub fn truncate(&mut self, len: usize) {
+        self.repeats.clear();
         self.commands.truncate(len);
         self.steps.truncate(len);
         self.accesses

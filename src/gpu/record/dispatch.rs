@@ -3,7 +3,8 @@
 use ash::vk;
 
 use super::barriers::Access;
-use super::commands::{Command, Groups};
+use super::commands::Groups;
+use super::repeat::{Bindings, RepeatKey};
 use crate::Result;
 use crate::gpu::error::check_limit;
 use crate::gpu::pipeline::descriptors::Descriptor;
@@ -77,6 +78,8 @@ pub(crate) struct Dispatch<'a> {
     /// Whether no barrier may part this from the dispatch before it. One that any member of a pass
     /// needs goes before the whole pass.
     pub shares_pass: bool,
+    /// Lets [`Recorder::repeat`] record it again.
+    pub repeat_key: Option<RepeatKey>,
 }
 
 impl Recorder {
@@ -91,6 +94,7 @@ impl Recorder {
             pipeline.identity.check_on(recorder.gpu.device())?;
             let groups = recorder.groups(&pipeline.identity.name, dispatch.grid)?;
 
+            let first_access = recorder.workspace.list.accesses.len();
             let mut resources = resources.into_iter();
             recorder
                 .workspace
@@ -110,11 +114,16 @@ impl Recorder {
                         })?;
                 }
             }
-            recorder.push_dispatch(dispatch, groups)
+            recorder.push_dispatch(dispatch, groups, first_access)
         })
     }
 
-    fn push_dispatch(&mut self, dispatch: &Dispatch<'_>, groups: Groups) -> Result<()> {
+    fn push_dispatch(
+        &mut self,
+        dispatch: &Dispatch<'_>,
+        groups: Groups,
+        first_access: usize,
+    ) -> Result<()> {
         let (pipeline, workspace) = (&*dispatch.pipeline.0, &mut self.workspace);
         if dispatch.host_sets.len() != pipeline.host_sets.len() {
             let reason = format!(
@@ -148,19 +157,25 @@ impl Recorder {
         if pipeline.reaches_unbound_memory {
             workspace.list.accesses.push(Access::EVERYTHING);
         }
-        let command = Command::Dispatch {
+        let bound = Bindings {
             pipeline: workspace.hold_pipeline(dispatch.pipeline),
+            push_constant_bytes: pipeline.push_constant_bytes,
             sets: first_set..workspace.list.sets.len(),
-            push_constants: workspace
-                .list
-                .store(dispatch.push_constants, pipeline.push_constant_bytes),
-            groups,
+            accesses: first_access..workspace.list.accesses.len(),
         };
-        workspace.list.push(command, dispatch.shares_pass);
+        workspace.list.push_dispatch(
+            &bound,
+            groups,
+            dispatch.push_constants,
+            dispatch.shares_pass,
+        );
+        if let Some(key) = dispatch.repeat_key {
+            workspace.list.repeats.remember(key, bound);
+        }
         Ok(())
     }
 
-    fn groups(&mut self, name: &str, grid: Grid<'_>) -> Result<Groups> {
+    pub(super) fn groups(&mut self, name: &str, grid: Grid<'_>) -> Result<Groups> {
         let (first, count) = match grid {
             Grid::Groups(count) => ([0; 3], count),
             Grid::Based { first, count } => (first, count),

@@ -4,6 +4,7 @@ mod barriers;
 pub(super) mod commands;
 pub(super) mod dispatch;
 pub(super) mod encode;
+pub(super) mod repeat;
 mod transfer;
 pub(super) mod workspace;
 
