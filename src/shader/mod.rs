@@ -50,6 +50,7 @@ pub(crate) const LIBRARY_PREFIX: &str = "fanout_";
 #[macro_export]
 macro_rules! include_shader {
     ($path:literal) => {{
+        let name = $path;
         let bytes = ::core::include_bytes!(::core::concat!(
             ::core::env!("OUT_DIR", "call `fanout::compile::build` in build.rs first"),
             "/fanout/",
@@ -57,7 +58,7 @@ macro_rules! include_shader {
             ".shader"
         ));
         // SAFETY: the build step wrote this file from the compiler's own output.
-        unsafe { $crate::shader::Shader::from_embedded($path, bytes) }
+        unsafe { $crate::shader::Shader::from_embedded(name, bytes) }
     }};
 }
 
