@@ -69,6 +69,8 @@ void fanout_run_step() {
         uint groups = fanout_groups_per_record != FANOUT_UNEVEN_GRIDS
                           ? fanout_groups_per_record
                           : fanout_words[fanout_column(fanout_input, fanout_groups_column, fanout_input_place)];
+        // No queued grid is empty, but older lavapipe keeps a subgroup's unused lanes in a loop, loading zeros.
+        groups = max(groups, group + 1u);
         uint end = min(groups, group + left);
         left -= end - group;
         record += uint(end == groups);

@@ -28,6 +28,8 @@ void fanout_run_batch(uint records, uint tag) {
 }
 
 #ifdef FANOUT_GATHERS
+// The complement of the next batch's tag, or 0 if no record is left. Older lavapipe keeps a subgroup's
+// unused lanes in a loop and has them load zeros, so a zero must end it.
 shared uint fanout_batch_tag;
 shared uint fanout_batch_records;
 
@@ -44,15 +46,15 @@ void fanout_run_records(uint first, uint end) {
     for (;;) {
         barrier();
         if (gl_LocalInvocationIndex == 0u) {
-            fanout_batch_tag = fanout_none;
+            fanout_batch_tag = 0u;
             fanout_batch_records = 0u;
         }
         barrier();
         if (waiting != 0u) {
-            atomicMin(fanout_batch_tag, fanout_input_tag(fanout_minded_place(first, findLSB(waiting))));
+            atomicMax(fanout_batch_tag, ~fanout_input_tag(fanout_minded_place(first, findLSB(waiting))));
         }
         barrier();
-        uint tag = fanout_batch_tag;
+        uint tag = ~fanout_batch_tag;
         if (tag == fanout_none) {
             break;
         }
