@@ -222,7 +222,9 @@ impl<'a> Feed<'a> {
             let (entry, member) = input.node(fitted)?;
             let port = graph.nodes[entry].port;
             input.check(fitted, port)?;
-            for port in graph.receivers(port).filter(|_| input.elements > 0) {
+            // A count on the GPU can be past an empty buffer too.
+            let has_effect = input.elements > 0 || input.count.is_some();
+            for port in graph.receivers(port).filter(|_| has_effect) {
                 let node = graph.ports[port]
                     .nodes
                     .iter()
@@ -307,7 +309,7 @@ pub(super) fn quota(feeds: &[Feed<'_>], index: usize, room: u64, sweep: u32) -> 
             .filter(|(_, feed)| feed.queue == queue)
     };
     let total: u64 = rivals().map(|(_, feed)| u64::from(feed.records)).sum();
-    let share = |feed: &Feed<'_>| u64::from(feed.records) * room.min(total) / total;
+    let share = |feed: &Feed<'_>| u64::from(feed.records) * room.min(total) / total.max(1);
     let spare = room.min(total) - rivals().map(|(_, feed)| share(feed)).sum::<u64>();
     let place = rivals().take_while(|&(other, _)| other < index).count() as u64;
     (share(&feeds[index])
