@@ -158,8 +158,9 @@ impl Reader<'_> {
         let word = self.outline.word(token);
         let node = &self.graph.nodes[self.node];
         let is_shared = |&item: &usize| matches!(self.outline.items[item].kind, ItemKind::Shared);
+        let names_shared = self.outline.referred_to(token).iter().any(is_shared);
         let uses_shared =
-            self.outline.referred_to(token).iter().any(is_shared) && !self.is_local(token);
+            names_shared && node.launch == Launch::Thread && !self.outline.is_local(token);
         let is_field = token > 0 && self.outline.word(token - 1) == ".";
         let is_group_word = GROUP_WORDS.contains(&word) && !is_field;
         if node.launch == Launch::Thread && (uses_shared || is_group_word) {
@@ -174,7 +175,7 @@ impl Reader<'_> {
             return Err(self.error(token, &message));
         }
         self.code.loops |= matches!(word, "for" | "while");
-        self.code.cooperates |= uses_shared
+        self.code.cooperates |= names_shared
             || word.starts_with("subgroup")
             || (is_group_word && !word.starts_with("gl_") && word != RECORD);
         self.code.asks_as_group |= word == ASK_GROUP;
@@ -182,39 +183,37 @@ impl Reader<'_> {
             LAST_GROUP if !node.launch.is_writable() => {
                 Err(self.error(token, "calls `fanout_last_group`, but is not `writable`"))
             }
-            RECORD if self.graph.ports[node.port].record.is_none() => Err(self.error(
-                token,
-                "calls `fanout_record`, but has empty records. Add `record(Type)`",
-            )),
+            RECORD => self.check_record_call(token),
             _ if CALLS_WITH_NAME.contains(&word) => self.read_call(token),
             _ => Ok(()),
         }
     }
 
-    /// Whether a name is declared by then in the function that uses it, and so hides a global.
-    fn is_local(&self, token: usize) -> bool {
-        let outline = self.outline;
-        let function = outline
-            .items
-            .iter()
-            .find(|item| item.tokens.contains(&token));
-        let declares = |at: usize| {
-            let before = outline.word(at - 1);
-            outline.word(at) == outline.word(token)
-                && crate::compile::text::is_identifier(before)
-                && !matches!(before, "return" | "else" | "do" | "case")
+    fn check_record_call(&self, token: usize) -> Result<()> {
+        let node = &self.graph.nodes[self.node];
+        if self.graph.ports[node.port].record.is_none() {
+            return Err(self.error(
+                token,
+                "calls `fanout_record`, but has empty records. Add `record(Type)`",
+            ));
+        }
+        let (parameters, form) = match node.launch {
+            Launch::Coalescing { .. } => (1, "index"),
+            _ => (0, ""),
         };
-        function.is_some_and(|function| (function.tokens.start + 1..=token).any(declares))
+        if self.outline.arguments(token).map(|given| given.len()) != Some(parameters) {
+            return Err(self.error(
+                token,
+                &format!("must write this call as `{RECORD}({form})`"),
+            ));
+        }
+        Ok(())
     }
 
     fn read_call(&mut self, token: usize) -> Result<()> {
         let (graph, outline) = (self.graph, self.outline);
         let call = outline.word(token);
-        let arguments = if outline.word(token + 1) == "(" {
-            outline.list(outline.inside(token + 1))
-        } else {
-            Vec::new()
-        };
+        let arguments = outline.arguments(token).unwrap_or_default();
         if arguments.first().is_none_or(|name| name.len() != 1) {
             return Err(self.error(
                 token,
@@ -274,12 +273,25 @@ impl Reader<'_> {
     }
 }
 
-/// Rewords the compiler's complaint about the arguments of a call that the glue defines.
-pub(super) fn explain(graph: &GraphDeclaration, mut error: CompileError) -> CompileError {
+/// Rewords the compiler's complaints about what the glue defines, in the kernel of node `root`.
+pub(super) fn explain(
+    graph: &GraphDeclaration,
+    root: usize,
+    mut error: CompileError,
+) -> CompileError {
     let CompileError::Source(diagnostics) = &mut error else {
         return error;
     };
     for diagnostic in diagnostics {
+        if diagnostic
+            .message
+            .contains("\"fanout_input_records_block\"")
+        {
+            diagnostic.message = format!(
+                "node `{}` writes to its record, which only a `writable` broadcasting node may do",
+                graph.nodes[root].name
+            );
+        }
         let quoted = diagnostic.message.split('\'').nth(1).unwrap_or_default();
         let Some((call, name)) = quoted
             .split_once("_of_")

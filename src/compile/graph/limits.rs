@@ -7,7 +7,7 @@ pub(super) const MOST_NODES: u32 = 1024;
 /// A member and a depth share one word.
 pub(super) const MOST_MEMBERS: u32 = 1 << 16;
 pub(super) const MOST_RECURSION: u32 = 4096;
-pub(super) const MOST_OUTPUTS: u32 = 256;
+pub(super) const MOST_OUTPUTS: u32 = 1024;
 pub(super) const MOST_OUTPUT_RECORDS: u32 = 4096;
 pub(super) const MOST_RECORD_BYTES: u32 = 32 << 10;
 pub(super) const MOST_GROUPS: u32 = (1 << 24) - 1;

@@ -78,7 +78,7 @@ pub(super) fn compile(unit: &Unit<'_>, source: &Preprocessed) -> Result<Shader> 
         };
         for (index, consumer) in plan.consumers.iter().enumerate() {
             let entry = unit.compile_spliced(&consumer.kernel, &Glue::kernel(&context, index));
-            let entry = entry.map_err(|error| code::explain(&graph, error))?;
+            let entry = entry.map_err(|error| code::explain(&graph, consumer.roots[0], error))?;
             entries.push(with_one_view(entry, probe.binding));
         }
         Ok(plan)

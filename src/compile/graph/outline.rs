@@ -141,6 +141,61 @@ impl<'a> Outline<'a> {
         open + 1..self.closers[open]
     }
 
+    /// The arguments of the call that a token names, or `None` if it is not called.
+    pub fn arguments(&self, function: usize) -> Option<Vec<Range<usize>>> {
+        (self.word(function + 1) == "(").then(|| self.list(self.inside(function + 1)))
+    }
+
+    /// Whether a name is a parameter or a local variable where it stands, and so hides a global.
+    pub fn is_local(&self, token: usize) -> bool {
+        let Some(function) = self.items.iter().find(|item| item.tokens.contains(&token)) else {
+            return false;
+        };
+        let mut at = function.tokens.start;
+        while at <= token {
+            if let Some(end) = self.scope_end(at).filter(|&end| end < token) {
+                at = end;
+            } else if self.word(at) == self.word(token) && self.is_declared_at(at) {
+                return true;
+            }
+            at += 1;
+        }
+        false
+    }
+
+    /// The last token of the block or `for` loop that starts here.
+    fn scope_end(&self, start: usize) -> Option<usize> {
+        match self.word(start) {
+            "{" => Some(self.closers[start]),
+            "for" => {
+                let mut rest = self.outermost(start..self.tokens.len());
+                let last = rest.find(|&token| matches!(self.word(token), "{" | ";"))?;
+                Some(self.closers[last])
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a name follows a type, or a comma in a list of variables.
+    fn is_declared_at(&self, name: usize) -> bool {
+        let follows_type = |name: usize| {
+            let before = self.word(name.wrapping_sub(1));
+            is_identifier(self.word(name))
+                && is_identifier(before)
+                && !matches!(before, "return" | "else" | "do" | "case")
+        };
+        let is_listed = || {
+            let statement =
+                (0..name).rfind(|&token| matches!(self.word(token), ";" | "{" | "}" | "for"));
+            let start = statement.map_or(0, |token| {
+                token + 1 + usize::from(self.word(token) == "for")
+            });
+            let outermost: Vec<_> = self.outermost(start..name + 1).collect();
+            outermost.last() == Some(&name) && outermost.into_iter().any(follows_type)
+        };
+        follows_type(name) || (self.word(name.wrapping_sub(1)) == "," && is_listed())
+    }
+
     /// Splits a range at the commas outside its brackets. An empty range has no parts.
     pub fn list(&self, range: Range<usize>) -> Vec<Range<usize>> {
         let commas = self

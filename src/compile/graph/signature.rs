@@ -7,8 +7,8 @@ use super::limits::{MOST_RECORD_BYTES, within};
 use super::outline::{ItemKind, Outline};
 use super::pragmas::{Mode, NodePragma};
 use super::rewrite;
-use crate::compile::Result;
 use crate::compile::unit::Unit;
+use crate::compile::{CompileError, Result};
 use crate::shader::Type;
 use crate::shader::graph::Element;
 
@@ -142,7 +142,9 @@ impl Probe {
         }
         glue += "uint fanout_probe; };\nvoid main() { fanout_probe = 0u; }\n";
         let text = rewrite::assemble(outline, "layout(local_size_x = 1) in;", &glue, []);
-        let entry = unit.compile_spliced(PROBE_BLOCK, &text)?;
+        let entry = unit
+            .compile_spliced(PROBE_BLOCK, &text)
+            .map_err(|error| name_unknown_type(error, types))?;
 
         let found = entry
             .interface
@@ -182,5 +184,23 @@ impl Probe {
             .iter()
             .find(|element| Some(element.glsl.as_str()) == glsl)
             .cloned()
+    }
+}
+
+/// Only a type's name can be wrong on a pragma's line of the probe, and the compiler does not quote it.
+fn name_unknown_type(error: CompileError, types: &[(&str, &NodePragma<'_>)]) -> CompileError {
+    let place = error
+        .diagnostics()
+        .first()
+        .map(|first| (&first.file, first.line));
+    let culprit = types.iter().find(|(ty, node)| {
+        node.record == Some(*ty) && place == Some((&node.location.file, Some(node.location.line)))
+    });
+    match culprit {
+        Some((ty, node)) => node.location.error(format!(
+            "node `{}` takes `{ty}`, which is not a type that a buffer can hold",
+            node.name
+        )),
+        None => error,
     }
 }
