@@ -33,6 +33,10 @@ fn built_in_includes() -> &'static [(&'static str, &'static str)] {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/kernels.md")]
+mod kernels_page {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/shaders.md")]
 mod shaders_page {}
 

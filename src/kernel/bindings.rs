@@ -31,7 +31,7 @@ pub(super) struct Bindings {
 impl Bindings {
     pub fn new(program: &Program) -> Self {
         Self {
-            held: vec![Held::Nothing(BindingFault::Unset); program.slots.slots.len()],
+            held: program.slots.slots.iter().map(Held::new).collect(),
             given: vec![None; program.names.len()],
             version: unique_number(),
         }
@@ -91,6 +91,13 @@ impl Bindings {
 }
 
 impl Held {
+    fn new(slot: &Slot) -> Self {
+        match slot.kind {
+            Some(_) => Self::Nothing(BindingFault::Unset),
+            None => Self::Constants(Constants::new(&slot.constants)),
+        }
+    }
+
     /// What the slot would hold with a value laid over this.
     fn after(
         &self,

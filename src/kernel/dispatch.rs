@@ -20,7 +20,8 @@ use crate::gpu::{self, Buffer, Recorder, RepeatKey, ResourceRef};
 pub struct Dispatch<'a> {
     kernels: &'a Kernels,
     kernel: &'a Kernel,
-    overrides: SmallVec<[Override<'a>; 4]>,
+    /// On the heap, since a builder that held them inline costs more to move than this to allocate.
+    overrides: Vec<Override<'a>>,
     /// The first name that could not be looked up.
     bad_name: Option<Box<KernelError>>,
     first_group: Option<[u32; 3]>,
@@ -45,7 +46,7 @@ impl<'a> Dispatch<'a> {
         Self {
             kernels,
             kernel,
-            overrides: SmallVec::new(),
+            overrides: Vec::new(),
             bad_name: None,
             first_group: None,
             shares_pass: false,
