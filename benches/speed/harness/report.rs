@@ -1,6 +1,7 @@
 //! The results as a table of ratios, and as JSON.
 
 use std::fs;
+use std::io::IsTerminal;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,9 @@ pub struct Report {
 
 impl Report {
     pub fn add(&mut self, row: Row) {
+        if std::io::stderr().is_terminal() {
+            eprintln!("{}, {}: {:.1} µs", row.workload, row.contender, row.time_us);
+        }
         self.rows.push(row);
     }
 

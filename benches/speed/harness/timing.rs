@@ -19,6 +19,9 @@ const STEADY: Budget = Budget {
     time: Duration::from_millis(250),
 };
 
+/// No workload should come near this, so a contender that passes it fails and lets the others run.
+const LONGEST_FRAME: Duration = Duration::from_secs(10);
+
 /// One way to do a workload.
 pub trait Contender {
     /// Records what comes before each frame and is not timed, such as clearing the result.
@@ -119,13 +122,21 @@ fn run_frames(
 }
 
 fn run_frame(gpu: &Headless, contender: &mut impl Contender) -> Outcome<FrameTimes> {
+    // A submission of its own keeps the barrier after it out of the timed region.
+    let mut rec = gpu.record()?;
+    contender.prepare(&mut rec)?;
+    gpu.submit(rec)?;
+
     let mut times = FrameTimes::default();
     while times.submissions == 0 || !contender.is_finished()? {
-        if times.submissions == 0 {
-            // A submission of its own keeps the barrier after it out of the timed region.
-            let mut rec = gpu.record()?;
-            contender.prepare(&mut rec)?;
-            gpu.submit(rec)?;
+        // The first submission may include a driver's late compilation.
+        if times.submissions > 1 && times.gpu > LONGEST_FRAME {
+            let FrameTimes {
+                gpu, submissions, ..
+            } = times;
+            return Err(
+                format!("not finished after {submissions} submissions and {gpu:.1?}").into(),
+            );
         }
         let mut rec = gpu.record()?;
         let recording = Instant::now();
