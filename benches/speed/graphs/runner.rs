@@ -1,7 +1,7 @@
 //! The `fanout` side of a graph workload.
 
 use fanout::gpu::{Headless, Recorder};
-use fanout::graph::{Graph, GraphOptions, Input};
+use fanout::graph::{Graph, GraphOptions, Input, Memory};
 use fanout::shader::Shader;
 use fanout::stats::Snapshot;
 
@@ -39,7 +39,16 @@ impl Solution<'_> {
         self.measure_with(workload, "fanout, statistics off", options);
     }
 
-    pub fn measure_with(&self, workload: &mut Workload<'_, '_>, name: &str, options: GraphOptions) {
+    /// Measures the graph in a fixed amount of memory.
+    pub fn measure_in(&self, workload: &mut Workload<'_, '_>, mebibytes: u64) {
+        let options = GraphOptions {
+            memory: Memory::Fixed(mebibytes << 20),
+            ..GraphOptions::default()
+        };
+        self.measure_with(workload, &format!("fanout in {mebibytes} MiB"), options);
+    }
+
+    fn measure_with(&self, workload: &mut Workload<'_, '_>, name: &str, options: GraphOptions) {
         workload.measure(name, |gpu| {
             let is_counting = options.statistics;
             let mut graph = Graph::with_options(gpu, &self.shader, options)?;

@@ -14,6 +14,8 @@ const SOURCE: u32 = 0;
 const UNREACHED: u32 = u32::MAX;
 /// The vertices lie on a ring, and an edge spans at most this share of it.
 const RING_IN_HOPS: u32 = 64;
+/// Room for the widest frontier from the start, with no growth.
+const AMPLE_MEBIBYTES: u64 = 64;
 
 /// Its first edge, its number of edges and its distance.
 type Vertex = [u32; 3];
@@ -88,7 +90,7 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
 
     // Only paths far longer than these are deferred.
     let deferred = AppendBuffer::<[u32; 2]>::new(gpu, 1)?;
-    Solution {
+    let solution = Solution {
         problem: &problem,
         shader: compile(glsl!(example "shortest_paths.comp"), &[])?,
         bind: &|graph| {
@@ -100,8 +102,9 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
         // A vertex may be reached the long way first, so the launches vary.
         launches: &[],
         call: Call::Job,
-    }
-    .measure(&mut workload);
+    };
+    solution.measure(&mut workload);
+    solution.measure_in(&mut workload, AMPLE_MEBIBYTES);
 
     let levels = Levels {
         shader: &compile(glsl!("shortest_paths_plain.comp"), &[])?,

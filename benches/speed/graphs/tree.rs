@@ -1,7 +1,7 @@
 //! An irregular tree that doubles on each level, and a chain: the cost of a record and of a level.
 
 use fanout::gpu::{Buffer, Headless, Recorder};
-use fanout::graph::{GraphOptions, Input, Memory};
+use fanout::graph::Input;
 
 use super::peer::{Levels, Peer};
 use super::runner::{Call, Solution};
@@ -64,15 +64,7 @@ fn run_one(
     };
     solution.measure(&mut workload);
     if let Some(mebibytes) = tight_mebibytes {
-        let options = GraphOptions {
-            memory: Memory::Fixed(mebibytes << 20),
-            ..GraphOptions::default()
-        };
-        solution.measure_with(
-            &mut workload,
-            &format!("fanout in {mebibytes} MiB"),
-            options,
-        );
+        solution.measure_in(&mut workload, mebibytes);
     }
 
     let levels = Levels {

@@ -19,8 +19,9 @@ const STEADY: Budget = Budget {
     time: Duration::from_millis(250),
 };
 
-/// No workload should come near this, so a contender that passes it fails and lets the others run.
-const LONGEST_FRAME: Duration = Duration::from_secs(10);
+/// No workload should come near these, so a contender that passes one fails and lets the others run.
+const LONGEST_GPU_FRAME: Duration = Duration::from_secs(2);
+const LONGEST_CPU_FRAME: Duration = Duration::from_secs(30);
 
 /// One way to do a workload.
 pub trait Contender {
@@ -127,10 +128,14 @@ fn run_frame(gpu: &Headless, contender: &mut impl Contender) -> Outcome<FrameTim
     contender.prepare(&mut rec)?;
     gpu.submit(rec)?;
 
+    let longest = if gpu.capabilities().is_cpu {
+        LONGEST_CPU_FRAME
+    } else {
+        LONGEST_GPU_FRAME
+    };
     let mut times = FrameTimes::default();
     while times.submissions == 0 || !contender.is_finished()? {
-        // The first submission may include a driver's late compilation.
-        if times.submissions > 1 && times.gpu > LONGEST_FRAME {
+        if times.gpu > longest {
             let FrameTimes {
                 gpu, submissions, ..
             } = times;
