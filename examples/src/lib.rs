@@ -42,7 +42,6 @@ macro_rules! say {
 ///
 /// There is no Vulkan device.
 pub fn gpu() -> fanout::Result<Headless> {
-    let is_on = |variable| std::env::var_os(variable).is_some_and(|value| value == "1");
     let mut builder = Headless::builder();
     if is_on("FANOUT_VALIDATE") {
         builder = builder.validation(|message| eprintln!("validation: {message}"));
@@ -51,6 +50,11 @@ pub fn gpu() -> fanout::Result<Headless> {
         builder = builder.lower(|capabilities| *capabilities = Capabilities::FLOOR);
     }
     builder.build()
+}
+
+/// Whether the environment variable of a switch is 1.
+pub fn is_on(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| value == "1")
 }
 
 /// Writes sRGB pixels of four bytes each (red, green, blue, alpha), top row first.
