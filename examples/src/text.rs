@@ -8,6 +8,8 @@ use crate::Outcome;
 
 /// The most characters of a wrong value that a message repeats.
 const LONGEST_QUOTE: usize = 40;
+/// These look like comments, but stand where a value was lost.
+const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"];
 
 /// The contents of a text file.
 pub struct TextFile {
@@ -35,10 +37,15 @@ impl TextFile {
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
         let lines = self.text.lines().flat_map(|line| line.split('\r')).zip(1..);
         lines.filter_map(|(line, number)| {
-            let text = line
-                .split_once('#')
-                .map_or(line, |(before, _)| before)
-                .trim();
+            let comment = line
+                .match_indices('#')
+                .map(|(start, _)| start)
+                .find(|&start| {
+                    !SPREADSHEET_ERRORS
+                        .iter()
+                        .any(|error| line[start..].starts_with(error))
+                });
+            let text = line[..comment.unwrap_or(line.len())].trim();
             (!text.is_empty()).then_some(Line {
                 path: &self.path,
                 number,
@@ -69,18 +76,22 @@ impl Line<'_> {
         self.fault(format_args!("expected {expected}, found {quote:?}"))
     }
 
-    /// The line as exactly `N` values, with spaces, commas or semicolons between them.
+    /// The line as exactly `N` values, which may be quoted, with spaces, commas or semicolons between them.
     ///
     /// # Errors
     ///
     /// It holds something else. The message says that `expected` should be there.
     pub fn values<T: FromStr, const N: usize>(&self, expected: &str) -> Result<[T; N], String> {
-        let fields = self
-            .text
-            .split(|letter: char| letter.is_whitespace() || matches!(letter, ',' | ';'));
+        let fields: Vec<_> = match [';', ',']
+            .into_iter()
+            .find(|&mark| self.text.contains(mark))
+        {
+            Some(mark) => self.text.trim_end_matches(mark).split(mark).collect(),
+            None => self.text.split_whitespace().collect(),
+        };
         let values: Option<Vec<T>> = fields
-            .filter(|field| !field.is_empty())
-            .map(|field| field.parse().ok())
+            .into_iter()
+            .map(|field| field.trim().trim_matches('"').parse().ok())
             .collect();
         values
             .and_then(|values| values.try_into().ok())
