@@ -4,6 +4,7 @@
 
 layout(local_size_x = 128) in;
 layout(std430) buffer FanoutMemory { uint fanout_words[]; };
+layout(std430) buffer FanoutQuads { uvec4 fanout_quads[]; };
 layout(std430) readonly buffer Source { uint source[]; };
 layout(std430) readonly buffer Count { uint given_count[]; };
 
@@ -80,7 +81,7 @@ void main() {
     uint fed = is_new ? 0u : min(fanout_words[input_state + FANOUT_INPUT_FED], count);
     bool is_busy = fanout_words[fanout_state(keeper) + FANOUT_STATE_BUSY] != 0u;
     uint end = fed + (is_busy ? 0u : min(count - fed, quota));
-    FanoutPlaces places = fanout_places(keeper, 0u, 0u);
+    FanoutPlaces places = fanout_places(fanout_extent(keeper), 0u, 0u);
 
     if (gl_GlobalInvocationID.x == 0u) {
         fanout_words[input_state + FANOUT_INPUT_FED_NEXT] = end;

@@ -9,8 +9,8 @@
 // slot that the pass before wrote and nobody writes now. Three slots rotate, to be read, written and
 // cleared. A fourth holds the state between sweeps.
 //
-// The includer declares `fanout_words`, and `fanout_tables` and `fanout_reports`, which say where
-// those regions start.
+// The includer declares the buffer as `fanout_words` and again as `fanout_quads`, and says where two
+// regions start: `fanout_tables` and `fanout_reports`.
 #include <graph/layout.glsl>
 #define FANOUT_COUNTER_WORDS fanout_words
 #include <fanout/counters.glsl>
@@ -104,74 +104,75 @@ uint fanout_pass_slot(uint number) {
     return number % FANOUT_REST_SLOT;
 }
 
-FanoutGeneration fanout_load_generation(uint at) {
-    return FanoutGeneration(fanout_words[at], fanout_words[at + 1u], fanout_words[at + 2u],
-                            fanout_words[at + 3u], fanout_words[at + 4u],
-                            uvec2(fanout_words[at + 5u], fanout_words[at + 6u]),
-                            fanout_words[at + 7u], fanout_words[at + 8u]);
+uvec4 fanout_quad(uint at) {
+    return fanout_quads[at / 4u];
 }
 
-void fanout_store_generation(uint at, FanoutGeneration generation) {
-    fanout_words[at] = generation.hop;
-    fanout_words[at + 1u] = generation.height;
-    fanout_words[at + 2u] = generation.begin;
-    fanout_words[at + 3u] = generation.count;
-    fanout_words[at + 4u] = generation.opposite;
-    fanout_words[at + 5u] = generation.cursor.x;
-    fanout_words[at + 6u] = generation.cursor.y;
-    fanout_words[at + 7u] = generation.done;
-    fanout_words[at + 8u] = generation.waiting;
+FanoutGeneration fanout_load_generation(uint at) {
+    uvec4 a = fanout_quad(at);
+    uvec4 b = fanout_quad(at + 4u);
+    return FanoutGeneration(a.x, a.y, a.z, a.w, b.x, b.yz, b.w, fanout_quad(at + 8u).x);
+}
+
+// In a slot, the `spare` words are the units left, the window and the units dealt.
+void fanout_store_generation(uint at, FanoutGeneration generation, uvec3 spare) {
+    fanout_quads[at / 4u] = uvec4(generation.hop, generation.height, generation.begin, generation.count);
+    fanout_quads[at / 4u + 1u] = uvec4(generation.opposite, generation.cursor, generation.done);
+    fanout_quads[at / 4u + 2u] = uvec4(generation.waiting, spare);
 }
 
 // Zeroes the words of a slot that a pass adds to.
 void fanout_clear_slot(uint at) {
-    fanout_words[at + FANOUT_SLOT_TAKEN] = 0u;
-    fanout_words[at + FANOUT_SLOT_PUSHED] = 0u;
-    fanout_words[at + FANOUT_SLOT_ROOM] = 0u;
-    fanout_words[at + FANOUT_SLOT_DONE] = 0u;
+    fanout_quads[(at + FANOUT_SLOT_TAKEN) / 4u] = uvec4(0u);
     fanout_words[at + FANOUT_SLOT_SCANNERS] = 0u;
 }
 
-// The units of work that the pass of this slot ran. They are a prefix of its window.
-uint fanout_units_run(uint at) {
-    return min(fanout_words[at + FANOUT_SLOT_DEALT] + fanout_words[at + FANOUT_SLOT_TAKEN],
-               fanout_words[at + FANOUT_SLOT_WINDOW]);
-}
+// What one consumer's pass did.
+struct FanoutProgress {
+    // The units that ran. They are a prefix of the window.
+    uint units;
+    bool ran_window;
+    bool ran_all;
+    // The records that it knows to be finished, and in a keeper's slot those added to the queue.
+    uint done;
+    uint pushed;
+};
 
-bool fanout_ran_all(uint at) {
-    return fanout_units_run(at) == fanout_words[at + FANOUT_SLOT_UNITS_LEFT];
+FanoutProgress fanout_progress(uint consumer, uint slot) {
+    uint at = fanout_slot(consumer, slot);
+    uvec4 deal = fanout_quad(at + FANOUT_SLOT_WINDOW);
+    uvec4 counts = fanout_quad(at + FANOUT_SLOT_TAKEN);
+    uint window = deal[FANOUT_SLOT_WINDOW % 4u];
+    uint units = min(deal[FANOUT_SLOT_DEALT % 4u] + counts[FANOUT_SLOT_TAKEN % 4u], window);
+    return FanoutProgress(units, units == window, units == deal[FANOUT_SLOT_UNITS_LEFT % 4u], counts[FANOUT_SLOT_DONE % 4u],
+                          min(counts[FANOUT_SLOT_PUSHED % 4u], counts[FANOUT_SLOT_ROOM % 4u]));
 }
 
 FanoutOutcome fanout_outcome(FanoutConsumer consumer, uint slot) {
-    uint unfinished = 0u;
-    uint pushed = 0u;
+    FanoutOutcome outcome = FanoutOutcome(true, false);
     for (uint peer = consumer.first_peer; peer < consumer.end_peer; ++peer) {
-        uint at = fanout_slot(peer, slot);
-        unfinished |= uint(!fanout_ran_all(at));
-        pushed |= min(fanout_words[at + FANOUT_SLOT_PUSHED], fanout_words[at + FANOUT_SLOT_ROOM]);
+        FanoutProgress progress = fanout_progress(peer, slot);
+        outcome = FanoutOutcome(outcome.finished && progress.ran_all, outcome.produced || progress.pushed != 0u);
     }
-    return FanoutOutcome(unfinished == 0u, pushed != 0u);
+    return outcome;
 }
 
 // The generation that follows the pass of `slot`. One invocation for each consumer `saves`.
 FanoutGeneration fanout_advance(FanoutConsumer consumer, uint slot, FanoutOutcome outcome, bool saves) {
-    uint at = fanout_slot(consumer.index, slot);
-    uint queue = fanout_slot(consumer.keeper, slot);
-    uint pushed = min(fanout_words[queue + FANOUT_SLOT_PUSHED], fanout_words[queue + FANOUT_SLOT_ROOM]);
-
-    FanoutGeneration last = fanout_load_generation(at);
-    uint done = max(last.done, fanout_words[at + FANOUT_SLOT_DONE]);
-    last.cursor = fanout_wide_sum(last.cursor, uvec2(fanout_units_run(at), 0u));
-    last.done = fanout_ran_all(at) ? last.count : done;
-    if (saves && fanout_units_run(at) < fanout_words[at + FANOUT_SLOT_WINDOW]) {
-        fanout_add_count(fanout_queue_report(consumer.keeper) + FANOUT_QUEUE_WAITS, 1u);
+    FanoutProgress progress = fanout_progress(consumer.index, slot);
+    uint pushed = fanout_progress(consumer.keeper, slot).pushed;
+    FanoutGeneration last = fanout_load_generation(fanout_slot(consumer.index, slot));
+    last.cursor = fanout_wide_sum(last.cursor, uvec2(progress.units, 0u));
+    last.done = progress.ran_all ? last.count : max(last.done, progress.done);
+    if (saves && !outcome.finished) {
+        fanout_add_count(fanout_queue_report(consumer.keeper) + FANOUT_QUEUE_WAITS, uint(!progress.ran_window));
+        if (outcome.produced) {
+            fanout_store_generation(consumer.saved + last.height * FANOUT_GENERATION_WORDS, last, uvec3(0u));
+        }
     }
 
     if (outcome.produced) {
         uint kept = uint(!outcome.finished);
-        if (saves && !outcome.finished) {
-            fanout_store_generation(consumer.saved + last.height * FANOUT_GENERATION_WORDS, last);
-        }
         return FanoutGeneration(last.hop + 1u, last.height + kept, last.opposite, pushed,
                                 last.begin + kept * last.count, uvec2(0u), 0u,
                                 last.waiting + last.count - last.done);
@@ -186,8 +187,8 @@ FanoutGeneration fanout_advance(FanoutConsumer consumer, uint slot, FanoutOutcom
 }
 
 FanoutConsumer fanout_consumer(uint index) {
-    return FanoutConsumer(index, fanout_table(index, FANOUT_TABLE_KEEPER), fanout_table(index, FANOUT_TABLE_FIRST_PEER),
-                          fanout_table(index, FANOUT_TABLE_END_PEER), fanout_table(index, FANOUT_TABLE_SAVED));
+    uvec4 table = fanout_quad(fanout_tables + index * FANOUT_TABLE_WORDS + FANOUT_TABLE_KEEPER);
+    return FanoutConsumer(index, table.x, table.y, table.z, table.w);
 }
 
 // The outcome of the pass before pass `number`.
@@ -220,12 +221,16 @@ struct FanoutPlaces {
     uint capacity;
 };
 
-FanoutPlaces fanout_places(uint keeper, uint hop, uint begin) {
-    uint capacity = fanout_table(keeper, FANOUT_TABLE_CAPACITY);
+// The first four words of a queue's table.
+uvec4 fanout_extent(uint keeper) {
+    return fanout_quad(fanout_tables + keeper * FANOUT_TABLE_WORDS);
+}
+
+FanoutPlaces fanout_places(uvec4 extent, uint hop, uint begin) {
+    uint capacity = extent[FANOUT_TABLE_CAPACITY];
     bool front = (hop & 1u) == 0u;
     return FanoutPlaces(front ? begin : capacity - 1u - begin, front ? 1u : 0xFFFFFFFFu,
-                        fanout_table(keeper, FANOUT_TABLE_RECORDS),
-                        fanout_table(keeper, FANOUT_TABLE_COLUMNS), capacity);
+                        extent[FANOUT_TABLE_RECORDS], extent[FANOUT_TABLE_COLUMNS], capacity);
 }
 
 uint fanout_place(FanoutPlaces places, uint record) {
@@ -263,8 +268,7 @@ uint fanout_tile_start(FanoutPlaces places, uint columns, uint tile) {
 // The units of work in a generation: one for each record, or one for each group of its grid.
 uvec2 fanout_units(uint keeper, uint slot, uint records, uint groups_per_record) {
     if (groups_per_record == FANOUT_UNEVEN_GRIDS) {
-        uint at = fanout_slot(keeper, slot) + FANOUT_SLOT_GROUPS;
-        return uvec2(fanout_words[at], fanout_words[at + 1u]);
+        return fanout_quad(fanout_slot(keeper, slot) + FANOUT_SLOT_GROUPS).yz;
     }
     uvec2 units;
     umulExtended(records, groups_per_record, units.y, units.x);

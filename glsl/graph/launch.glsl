@@ -16,6 +16,7 @@ struct FanoutNode {
     uint launches_tally;
     uint requested_tally;
     uint depth_tally;
+    uint budgets[FANOUT_BUDGETS];
 };
 
 // What is fixed about one output of a node.
@@ -36,13 +37,16 @@ struct FanoutLaunch {
     // The levels that its descendants may still run on chip.
     uint levels;
     // For each budget: the records asked for, and those granted by `fanout_ask` and not yet sent.
+    // Whatever was asked for beyond a budget is refused, which is counted when the launch ends.
     uint requested[FANOUT_BUDGETS];
     uint held[FANOUT_BUDGETS];
-    // Records asked for that `requested` leaves out, because no budget was drawn on.
+    // Records asked for on the last level, and others that drew on no budget.
+    uint too_deep;
     uint unbudgeted;
+    // The refusals that `requested` does not show.
     uvec2 refused;
-    // One bit for each kind of offence.
-    uint offences;
+    // Whether a request was larger than a whole budget.
+    bool asked_too_many;
 };
 
 FanoutLaunch fanout_launch;
@@ -52,6 +56,7 @@ FanoutLaunch fanout_launch;
 shared uint fanout_group_requested[FANOUT_BUDGETS];
 shared int fanout_group_held[FANOUT_BUDGETS];
 shared uint fanout_group_unbudgeted;
+// One bit for each kind of offence.
 shared uint fanout_group_offences;
 #endif
 
@@ -87,7 +92,7 @@ uint fanout_input_tag(uint place) {
 // Adds a record to an outlet, and gives the index at which the caller stores it.
 uint fanout_enqueue(uint outlet, FanoutColumns columns, uint tag, uint groups) {
     FanoutPlaces places = fanout_outlets[outlet].places;
-    uint place = fanout_place(places, fanout_reserve(outlet, fanout_pass));
+    uint place = fanout_place(places, fanout_reserve(outlet, 1u, fanout_pass));
     fanout_write_columns(places, place, columns, tag, groups);
     return places.records + place;
 }
@@ -97,43 +102,36 @@ uint fanout_depth_along(FanoutOutput along) {
     return along.stays ? fanout_launch.depth + uint(along.laps) : 0u;
 }
 
-void fanout_refuse(uint count, uint offence) {
+void fanout_refuse(uint count, uint unbudgeted) {
     fanout_launch.refused = fanout_wide_sum(fanout_launch.refused, uvec2(count, 0u));
-    fanout_launch.offences |= 1u << offence;
-}
-
-void fanout_note_unbudgeted(uint count) {
-    fanout_launch.unbudgeted = fanout_saturating_sum(fanout_launch.unbudgeted, count);
+    fanout_launch.unbudgeted = fanout_saturating_sum(fanout_launch.unbudgeted, unbudgeted);
 }
 
 bool fanout_is_too_deep(FanoutOutput along) {
     return along.laps && fanout_launch.depth >= fanout_launch.node.last_depth;
 }
 
+// Adds to what was asked of a budget, and gives what had been before.
+uint fanout_request(FanoutOutput along, uint count) {
+#ifdef FANOUT_GROUP_SENDS
+    if (fanout_launch.node.is_group) {
+        return count == 0u ? 0u : atomicAdd(fanout_group_requested[along.budget], count);
+    }
+#endif
+    fanout_launch.requested[along.budget] += count;
+    return fanout_launch.requested[along.budget] - count;
+}
+
 // Draws on a budget, and gives how many records it granted.
 uint fanout_draw(FanoutOutput along, uint count) {
     if (fanout_is_too_deep(along)) {
-        fanout_note_unbudgeted(count);
-        fanout_launch.offences |= uint(count != 0u) << FANOUT_OFFENCE_TOO_DEEP;
+        fanout_launch.too_deep = fanout_saturating_sum(fanout_launch.too_deep, count);
         return 0u;
     }
     uint asked = min(count, along.most);
-    uint before = fanout_launch.requested[along.budget];
-    fanout_launch.requested[along.budget] = before + asked;
-#ifdef FANOUT_GROUP_SENDS
-    if (fanout_launch.node.is_group) {
-        before = atomicAdd(fanout_group_requested[along.budget], asked);
-    }
-#endif
-    if (before < along.most && count <= along.most - before) {
-        return count;
-    }
-    uint granted = along.most - min(before, along.most);
-    if (count != granted) {
-        fanout_note_unbudgeted(count - asked);
-        fanout_refuse(count - granted, FANOUT_OFFENCE_TOO_MANY);
-    }
-    return granted;
+    fanout_refuse(count - asked, count - asked);
+    fanout_launch.asked_too_many = fanout_launch.asked_too_many || count > asked;
+    return min(asked, along.most - min(fanout_request(along, asked), along.most));
 }
 
 uint fanout_hold(FanoutOutput along, uint count) {
@@ -161,10 +159,12 @@ bool fanout_use_held(FanoutOutput along) {
     if (fanout_is_too_deep(along)) {
         return false;
     }
+#ifdef FANOUT_ASKS
     if (fanout_launch.held[along.budget] != 0u) {
         fanout_launch.held[along.budget] -= 1u;
         return true;
     }
+#endif
 #ifdef FANOUT_GROUP_ASKS
     if (fanout_launch.node.is_group) {
         return atomicAdd(fanout_group_held[along.budget], -1) > 0;
@@ -173,13 +173,16 @@ bool fanout_use_held(FanoutOutput along) {
     return false;
 }
 
-// Whether one record may be sent.
+// Whether one record may be sent. This is `fanout_draw` for one record, with no branch.
 bool fanout_grant(FanoutOutput along) {
-    if (fanout_use_held(along) || fanout_draw(along, 1u) != 0u) {
-        fanout_tally(along.tally, 1u);
-        return true;
+    bool is_granted = fanout_use_held(along);
+    if (!is_granted) {
+        bool is_too_deep = fanout_is_too_deep(along);
+        fanout_launch.too_deep += uint(is_too_deep && fanout_launch.too_deep != fanout_none);
+        is_granted = fanout_request(along, uint(!is_too_deep)) < along.most && !is_too_deep;
     }
-    return false;
+    fanout_tally(along.tally, uint(is_granted));
+    return is_granted;
 }
 
 uint fanout_offence(uint kind) {
@@ -194,8 +197,7 @@ uint fanout_offender(uint kind, uint record_words) {
 // Refuses a record that its target cannot take. It draws on no budget, so it costs no other record its
 // place. True if the caller should store it as the first of its kind.
 bool fanout_reject(FanoutOutput along, uint kind, uint target, uint member) {
-    fanout_note_unbudgeted(uint(!fanout_use_held(along)));
-    fanout_refuse(1u, kind);
+    fanout_refuse(1u, uint(!fanout_use_held(along)));
     return fanout_statistics &&
            fanout_is_first_offence(fanout_offence(kind), fanout_launch.node.index, fanout_launch.depth, target, member);
 }
@@ -203,7 +205,7 @@ bool fanout_reject(FanoutOutput along, uint kind, uint target, uint member) {
 // Gives the launch that this one interrupts.
 FanoutLaunch fanout_begin_launch(FanoutNode node, uint member, uint depth, uint levels) {
     FanoutLaunch outer = fanout_launch;
-    fanout_launch = FanoutLaunch(node, member, depth, levels, FANOUT_NO_REQUESTS, FANOUT_NO_REQUESTS, 0u, uvec2(0u), 0u);
+    fanout_launch = FanoutLaunch(node, member, depth, levels, FANOUT_NO_REQUESTS, FANOUT_NO_REQUESTS, 0u, 0u, uvec2(0u), false);
     return outer;
 }
 
@@ -222,24 +224,52 @@ void fanout_clear_group_requests() {
     fanout_group_offences = 0u;
 }
 
-// Leaves the whole group's requests and offences with its first invocation.
+// Leaves the whole group's requests with its first invocation.
 void fanout_gather_group_requests() {
-    uint unbudgeted = fanout_launch.unbudgeted;
-    if (fanout_launch.offences != 0u) {
-        atomicOr(fanout_group_offences, fanout_launch.offences);
+    uint unbudgeted = fanout_saturating_sum(fanout_launch.unbudgeted, fanout_launch.too_deep);
+    if (unbudgeted != 0u) {
+        atomicOr(fanout_group_offences, uint(fanout_launch.asked_too_many) << FANOUT_OFFENCE_TOO_MANY |
+                                            uint(fanout_launch.too_deep != 0u) << FANOUT_OFFENCE_TOO_DEEP);
         bool wrapped = atomicAdd(fanout_group_unbudgeted, unbudgeted) > ~unbudgeted;
         fanout_tally_peak(fanout_launch.node.requested_tally, wrapped ? fanout_none : 0u);
     }
     barrier();
     if (gl_LocalInvocationIndex == 0u) {
         fanout_launch.requested = fanout_group_requested;
-        fanout_launch.unbudgeted = fanout_group_unbudgeted;
-        fanout_launch.offences = fanout_group_offences;
+        fanout_launch.too_deep = fanout_group_offences >> FANOUT_OFFENCE_TOO_DEEP & 1u;
+        fanout_launch.unbudgeted = fanout_group_unbudgeted - min(fanout_group_unbudgeted, fanout_launch.too_deep);
+        fanout_launch.asked_too_many = (fanout_group_offences >> FANOUT_OFFENCE_TOO_MANY & 1u) != 0u;
         fanout_clear_group_requests();
     }
     barrier();
 }
 #endif
+
+// Counts what a launch was refused. Gives the offences that it was the first to commit, one bit each.
+uint fanout_count_refusals(bool speaks, uint requested, uint excess) {
+    FanoutNode node = fanout_launch.node;
+    uvec2 refused = fanout_wide_sum(fanout_launch.refused, uvec2(excess, 0u));
+    uint counter = fanout_counter(node.index, fanout_refused_outputs_word);
+    fanout_add_count(counter, refused.x);
+    if (refused.y != 0u) {
+        atomicAdd(fanout_words[counter + 1u], refused.y);
+    }
+    if (!speaks) {
+        return 0u;
+    }
+    uint unbudgeted = fanout_saturating_sum(fanout_launch.unbudgeted, fanout_launch.too_deep);
+    fanout_tally_peak(node.requested_tally, fanout_saturating_sum(requested, unbudgeted));
+    fanout_add_count(fanout_counter(node.index, fanout_refused_recursions_word), uint(fanout_launch.too_deep != 0u));
+
+    uint offences = uint(excess != 0u || fanout_launch.asked_too_many) << FANOUT_OFFENCE_TOO_MANY |
+                    uint(fanout_launch.too_deep != 0u) << FANOUT_OFFENCE_TOO_DEEP;
+    uint first = 0u;
+    for (; offences != 0u; offences &= offences - 1u) {
+        uint kind = findLSB(offences);
+        first |= uint(fanout_is_first_offence(fanout_offence(kind), node.index, fanout_launch.depth, node.port, fanout_launch.member)) << kind;
+    }
+    return first;
+}
 
 // Counts the launch. Gives the offences for which the caller should store its input record.
 uint fanout_count_launch() {
@@ -249,35 +279,18 @@ uint fanout_count_launch() {
         return 0u;
     }
     uint requested = 0u;
+    uint excess = 0u;
     for (uint budget = 0u; budget < FANOUT_BUDGETS; ++budget) {
         requested += fanout_launch.requested[budget];
+        excess += fanout_launch.requested[budget] - min(fanout_launch.requested[budget], node.budgets[budget]);
     }
     if (speaks) {
         fanout_tally(node.launches_tally, 1u);
         fanout_tally_peak(node.requested_tally, requested);
         fanout_tally_peak(node.depth_tally, fanout_launch.depth);
     }
-    if (fanout_launch.offences == 0u) {
+    if ((excess | fanout_launch.too_deep | fanout_launch.unbudgeted | fanout_launch.refused.x) == 0u) {
         return 0u;
     }
-
-    uint refused = fanout_counter(node.index, fanout_refused_outputs_word);
-    fanout_add_count(refused, fanout_launch.refused.x);
-    if (fanout_launch.refused.y != 0u) {
-        atomicAdd(fanout_words[refused + 1u], fanout_launch.refused.y);
-    }
-    if (!speaks) {
-        return 0u;
-    }
-    fanout_tally_peak(node.requested_tally, fanout_saturating_sum(requested, fanout_launch.unbudgeted));
-    uint first = 0u;
-    for (uint kind = FANOUT_OFFENCE_TOO_MANY; kind <= FANOUT_OFFENCE_TOO_DEEP; ++kind) {
-        if ((fanout_launch.offences >> kind & 1u) != 0u &&
-            fanout_is_first_offence(fanout_offence(kind), node.index, fanout_launch.depth, node.port, fanout_launch.member)) {
-            first |= 1u << kind;
-        }
-    }
-    fanout_add_count(fanout_counter(node.index, fanout_refused_recursions_word),
-                     fanout_launch.offences >> FANOUT_OFFENCE_TOO_DEEP & 1u);
-    return first;
+    return fanout_count_refusals(speaks, requested, excess);
 }

@@ -2,9 +2,10 @@
 #ifndef FANOUT_GRAPH_LAYOUT_GLSL
 #define FANOUT_GRAPH_LAYOUT_GLSL
 
-// A generation is stored at the start of a slot, and in the list of saved ones.
-const uint FANOUT_GENERATION_WORDS = 9u;
-// The rest of a slot says what one pass of one consumer did.
+// A generation is stored in the list of saved ones, and at the start of a slot. Slots and tables are
+// read four words at a time, so their order matters.
+const uint FANOUT_GENERATION_WORDS = 12u;
+// Its three spare words, and the rest of a slot, say what one pass of one consumer did.
 const uint FANOUT_SLOT_UNITS_LEFT = 9u;
 const uint FANOUT_SLOT_WINDOW = 10u;
 const uint FANOUT_SLOT_DEALT = 11u;
@@ -48,14 +49,14 @@ const uint FANOUT_TABLE_CAPACITY = 0u;
 const uint FANOUT_TABLE_RECORDS = 1u;
 const uint FANOUT_TABLE_COLUMNS = 2u;
 const uint FANOUT_TABLE_FIRST_ROOM = 3u;
-const uint FANOUT_TABLE_UPSTREAM_UNIT = 4u;
-const uint FANOUT_TABLE_OWN_UNIT = 5u;
-const uint FANOUT_TABLE_KEEPER = 6u;
-const uint FANOUT_TABLE_FIRST_PEER = 7u;
-const uint FANOUT_TABLE_END_PEER = 8u;
-const uint FANOUT_TABLE_SAVED = 9u;
+const uint FANOUT_TABLE_KEEPER = 4u;
+const uint FANOUT_TABLE_FIRST_PEER = 5u;
+const uint FANOUT_TABLE_END_PEER = 6u;
+const uint FANOUT_TABLE_SAVED = 7u;
+const uint FANOUT_TABLE_UPSTREAM_UNIT = 8u;
+const uint FANOUT_TABLE_OWN_UNIT = 9u;
 const uint FANOUT_TABLE_STEP = 10u;
-const uint FANOUT_TABLE_WORDS = 11u;
+const uint FANOUT_TABLE_WORDS = 12u;
 
 // What is read back starts with the number of the run, and whether it has work left.
 const uint FANOUT_RUN_SERIAL = 0u;
@@ -123,5 +124,6 @@ const uint FANOUT_LARGEST_STEP_ID = 2004u;
 const uint FANOUT_FINISHES_ON_CHIP_ID = 2005u;
 const uint FANOUT_STACK_SIZE_ID = 2006u;
 const uint FANOUT_MOST_LEVELS_ID = 2007u;
+const uint FANOUT_STACK_ROWS_ID = 2008u;
 
 #endif

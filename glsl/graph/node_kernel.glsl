@@ -11,6 +11,7 @@ layout(constant_id = FANOUT_LARGEST_STEP_ID) const uint fanout_largest_step = FA
 #ifdef FANOUT_FAN
 layout(constant_id = FANOUT_FINISHES_ON_CHIP_ID) const bool fanout_finishes_on_chip = false;
 layout(constant_id = FANOUT_STACK_SIZE_ID) const uint fanout_stack_size = 1u;
+layout(constant_id = FANOUT_STACK_ROWS_ID) const uint fanout_stack_rows = 1u;
 // The most levels that a record and its descendants run in one pass.
 layout(constant_id = FANOUT_MOST_LEVELS_ID) const uint fanout_most_levels = 1u;
 #else

@@ -19,8 +19,9 @@ shared FanoutOutlet fanout_outlets[max(FANOUT_OUTLETS, 1)];
 shared uint fanout_allowed;
 // The same, going by the kernel's own queue alone.
 shared uint fanout_allowed_by_self;
-// Whether this workgroup has added to the second half of a queue.
+// Whether this workgroup has added to the second half of a queue, and whether this invocation knows it.
 shared bool fanout_full;
+bool fanout_has_met_full = false;
 
 bool fanout_is_peer(uint keeper) {
     return keeper >= fanout_self.first_peer && keeper < fanout_self.end_peer;
@@ -40,15 +41,17 @@ uint fanout_room_after(FanoutGeneration generation, uint capacity, uint unit) {
 
 // Fills in one outlet and lowers the allowance to what it can take. The leader passes the launches that
 // it would like to have under way, for the host to grow the queue by.
-void fanout_open_outlet(uint outlet, uint pass, FanoutOutcome before, FanoutGeneration own, bool leads, uint wanted) {
+void fanout_open_outlet(uint outlet, uint pass, FanoutOutcome before, FanoutGeneration own, uvec4 own_extent,
+                        bool leads, uint wanted) {
     uint keeper = fanout_outlet_queues[outlet];
     uint number = fanout_pass_number(pass);
+    uvec4 extent = keeper == fanout_self.keeper ? own_extent : fanout_extent(keeper);
     uint allowed;
     uint wish;
     if (fanout_is_peer(keeper)) {
         FanoutGeneration generation =
             keeper == fanout_self.keeper ? own : fanout_generation(fanout_consumer(keeper), number, before, false);
-        FanoutPlaces places = fanout_places(keeper, generation.hop + 1u, generation.opposite);
+        FanoutPlaces places = fanout_places(extent, generation.hop + 1u, generation.opposite);
         uint unit = fanout_table(keeper, FANOUT_TABLE_OWN_UNIT);
         uint room = fanout_room_after(generation, places.capacity, unit);
         uint slot = fanout_slot(keeper, fanout_pass_slot(number));
@@ -62,12 +65,12 @@ void fanout_open_outlet(uint outlet, uint pass, FanoutOutcome before, FanoutGene
         wish = FANOUT_QUEUE_WANTED_OWN;
 #ifdef FANOUT_FAN
         fanout_allowed_by_self = allowed;
-        wanted = fanout_ceiling(fanout_stack_size + fanout_lanes, FANOUT_FAN) * fanout_ceiling(wanted, fanout_lanes);
+        wanted = fanout_ceiling(fanout_stack_size, FANOUT_FAN) * fanout_ceiling(wanted, fanout_lanes);
 #endif
     } else {
         uint state = fanout_state(keeper);
-        uint room = fanout_table(keeper, FANOUT_TABLE_FIRST_ROOM);
-        fanout_outlets[outlet] = FanoutOutlet(fanout_places(keeper, 0u, 0u), state + FANOUT_STATE_INBOX, room / 2u);
+        uint room = extent[FANOUT_TABLE_FIRST_ROOM];
+        fanout_outlets[outlet] = FanoutOutlet(fanout_places(extent, 0u, 0u), state + FANOUT_STATE_INBOX, room / 2u);
         // A stamp from this pass does not count, so that every workgroup comes to the same answer.
         uint filled_in = fanout_words[state + FANOUT_STATE_FILLED_IN];
         bool blocked = fanout_words[state + FANOUT_STATE_BUSY] != 0u ||
@@ -81,18 +84,19 @@ void fanout_open_outlet(uint outlet, uint pass, FanoutOutcome before, FanoutGene
     }
 }
 
-// Takes the next record of an outlet, and gives its number.
-uint fanout_reserve(uint outlet, uint pass) {
-    uint record = atomicAdd(fanout_words[fanout_outlets[outlet].counter], 1u);
-    if (record >= fanout_outlets[outlet].threshold) {
+// Takes the next `count` records of an outlet, and gives the number of the first.
+uint fanout_reserve(uint outlet, uint count, uint pass) {
+    uint first = atomicAdd(fanout_words[fanout_outlets[outlet].counter], count);
+    if (first + count > fanout_outlets[outlet].threshold) {
+        fanout_has_met_full = true;
         fanout_full = true;
-        if (record == fanout_outlets[outlet].threshold) {
+        if (first <= fanout_outlets[outlet].threshold) {
             uint keeper = fanout_outlet_queues[outlet];
-            atomicExchange(fanout_words[fanout_state(keeper) + FANOUT_STATE_FILLED_IN], fanout_pass_stamp(pass));
-            atomicOr(fanout_words[fanout_queue_report(keeper) + FANOUT_QUEUE_FILLED], 1u);
+            fanout_words[fanout_state(keeper) + FANOUT_STATE_FILLED_IN] = fanout_pass_stamp(pass);
+            fanout_words[fanout_queue_report(keeper) + FANOUT_QUEUE_FILLED] = 1u;
         }
     }
-    return record;
+    return first;
 }
 
 // For a workgroup that starts late, and has added nothing yet to learn from.

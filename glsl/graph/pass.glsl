@@ -69,20 +69,11 @@ FanoutDeal fanout_fit_deal(FanoutDeal deal);
 // The launches that a deal needs room for, to run at full speed.
 uint fanout_wanted_launches(FanoutDeal deal);
 
-// What the next pass and the host need to know of this one. One invocation calls it.
+// What the next pass needs to know of this one. One invocation calls it.
 void fanout_record_pass(uint number, uint units_left) {
-    fanout_store_generation(fanout_now, fanout_work);
-    fanout_words[fanout_now + FANOUT_SLOT_UNITS_LEFT] = units_left;
-    fanout_words[fanout_now + FANOUT_SLOT_WINDOW] = fanout_window;
-    fanout_words[fanout_now + FANOUT_SLOT_DEALT] = fanout_dealt;
+    fanout_store_generation(fanout_now, fanout_work, uvec3(units_left, fanout_window, fanout_dealt));
     fanout_clear_slot(fanout_slot(fanout_self.index, fanout_pass_slot(number + 1u)));
     fanout_words[fanout_state(fanout_self.index) + FANOUT_STATE_PASSES] = number + 1u;
-    if (fanout_window != 0u) {
-        uint report = fanout_queue_report(fanout_self.keeper);
-        atomicMax(fanout_words[report + FANOUT_QUEUE_PEAK], fanout_work.begin + fanout_work.count + fanout_work.opposite);
-        atomicMax(fanout_words[report + FANOUT_QUEUE_LARGEST], fanout_work.count);
-        atomicMax(fanout_words[report + FANOUT_QUEUE_BUSY_PASSES], fanout_deal.teams == 0u ? 0u : number + 1u);
-    }
 }
 
 // Tells `prepare.comp` how many steps there was room for.
@@ -96,13 +87,15 @@ bool fanout_open_pass(uint grain, uint few_rows) {
                                   : gl_WorkGroupID.y | gl_WorkGroupID.z << 16;
     fanout_team = gl_WorkGroupID.x + (fanout_one_step ? gl_WorkGroupID.y * gl_NumWorkGroups.x : 0u);
     bool leads = fanout_team == 0u;
-    bool is_leader = leads && gl_LocalInvocationIndex == 0u;
+    // The first invocation has the outlets to open.
+    bool is_leader = leads && gl_LocalInvocationIndex == fanout_lanes - 1u;
     uint number = fanout_hops == 1u ? 0u : fanout_pass_number(fanout_pass);
     uint slot = fanout_pass_slot(number);
 
+    uvec4 extent = fanout_extent(fanout_self.keeper);
     FanoutOutcome before = fanout_outcome_before(fanout_self, number);
     fanout_work = fanout_generation(fanout_self, number, before, is_leader);
-    fanout_input = fanout_places(fanout_self.keeper, fanout_work.hop, fanout_work.begin);
+    fanout_input = fanout_places(extent, fanout_work.hop, fanout_work.begin);
     fanout_now = fanout_slot(fanout_self.index, slot);
     fanout_all_units = fanout_units(fanout_self.keeper, slot, fanout_work.count, fanout_groups_per_record);
     uint units_left = fanout_units_left(fanout_work, fanout_all_units);
@@ -122,7 +115,7 @@ bool fanout_open_pass(uint grain, uint few_rows) {
     if (FANOUT_OUTLETS != 0 && fanout_window != 0u) {
         uint wanted = fanout_wanted_launches(fanout_deal);
         for (uint outlet = gl_LocalInvocationIndex; outlet < FANOUT_OUTLETS; outlet += fanout_lanes) {
-            fanout_open_outlet(outlet, fanout_pass, before, fanout_work, leads, wanted);
+            fanout_open_outlet(outlet, fanout_pass, before, fanout_work, extent, leads, wanted);
         }
         barrier();
         fanout_deal = fanout_fit_deal(fanout_deal);
@@ -191,7 +184,18 @@ bool fanout_take_step() {
     return true;
 }
 
+// For the host. It comes after the work, which it would otherwise delay.
+void fanout_report_pass() {
+    uint report = fanout_queue_report(fanout_self.keeper);
+    atomicMax(fanout_words[report + FANOUT_QUEUE_PEAK], fanout_work.begin + fanout_work.count + fanout_work.opposite);
+    atomicMax(fanout_words[report + FANOUT_QUEUE_LARGEST], fanout_work.count);
+    atomicMax(fanout_words[report + FANOUT_QUEUE_BUSY_PASSES], fanout_pass_number(fanout_pass) + 1u);
+}
+
 void fanout_close_pass() {
+    if (fanout_team == 0u && gl_LocalInvocationIndex == fanout_lanes - 1u) {
+        fanout_report_pass();
+    }
     fanout_flush_tallies();
     if (fanout_one_step && FANOUT_OUTLETS != 0) {
         memoryBarrierBuffer();

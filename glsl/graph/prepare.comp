@@ -4,6 +4,7 @@
 
 layout(local_size_x = 128) in;
 layout(std430) coherent buffer FanoutMemory { uint fanout_words[]; };
+layout(std430) coherent buffer FanoutQuads { uvec4 fanout_quads[]; };
 // Three words for each consumer.
 layout(std430) writeonly buffer Arguments { uint arguments[]; };
 
@@ -87,7 +88,7 @@ uvec2 sum_tiles(FanoutPlaces places, uint tiles) {
 
 // True in the one workgroup that goes on: the last to finish, which then has the whole sum.
 bool sum_grids(FanoutGeneration generation, uint slot, out uvec2 total) {
-    FanoutPlaces places = fanout_places(keeper, generation.hop, generation.begin);
+    FanoutPlaces places = fanout_places(fanout_extent(keeper), generation.hop, generation.begin);
     uint tiles = fanout_ceiling(generation.count, FANOUT_TILE_RECORDS);
     if (gl_WorkGroupID.x >= max(tiles, 1u)) {
         return false;

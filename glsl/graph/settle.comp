@@ -1,14 +1,15 @@
 #version 450
-// Ends a sweep: puts each queue to rest and counts what is left. With REPORTS, it then moves the
-// counters to a readback slot. It runs as one workgroup.
+// Ends a sweep: puts each queue to rest and counts what is left. The first workgroup does that. With
+// REPORTS, the others move the counters to a readback slot.
 
 #pragma kernel Settle size(128)
 #pragma kernel SettleAndReport size(128) define(REPORTS = 1)
 
-layout(std430) coherent buffer FanoutMemory { uint fanout_words[]; };
+layout(std430) buffer FanoutMemory { uint fanout_words[]; };
+layout(std430) buffer FanoutQuads { uvec4 fanout_quads[]; };
 layout(std430) writeonly buffer LeftOver { uint left_over; };
 #ifdef REPORTS
-layout(std430) writeonly buffer Report { uint report[]; };
+layout(std430) writeonly buffer Report { uvec4 report[]; };
 #endif
 
 // The host's `SettleConstants`.
@@ -21,6 +22,8 @@ layout(push_constant) uniform Settling {
     uint inputs;
     // Whether what is left is dropped, so that the next run starts empty.
     uint discards;
+    // Counted from the start of the report. The counters are final before this kernel starts.
+    uint first_counter_word;
     uint report_words;
 };
 
@@ -51,7 +54,7 @@ void put_to_rest(uint index) {
 #endif
     }
     is_busy = is_busy && discards == 0u;
-    fanout_store_generation(fanout_slot(index, FANOUT_REST_SLOT), is_busy ? generation : fanout_no_generation);
+    fanout_store_generation(fanout_slot(index, FANOUT_REST_SLOT), is_busy ? generation : fanout_no_generation, uvec3(0u));
     fanout_words[state + FANOUT_STATE_BUSY] = uint(is_busy);
     if (!is_busy) {
         fanout_words[state + FANOUT_STATE_PACE] = 0u;
@@ -78,8 +81,23 @@ void reopen(uint index) {
     fanout_clear_slot(fanout_slot(index, 0u));
 }
 
+#ifdef REPORTS
+void move_to_report(uint first_word, uint end_word, uint mover, uint movers) {
+    for (uint quad = first_word / 4u + mover; quad < end_word / 4u; quad += movers) {
+        report[quad] = fanout_quads[fanout_reports / 4u + quad];
+        fanout_quads[fanout_reports / 4u + quad] = uvec4(0u);
+    }
+}
+#endif
+
 void settle() {
     uint lane = gl_LocalInvocationIndex;
+#ifdef REPORTS
+    if (gl_WorkGroupID.x != 0u) {
+        move_to_report(first_counter_word, report_words, gl_GlobalInvocationID.x - lanes, (gl_NumWorkGroups.x - 1u) * lanes);
+        return;
+    }
+#endif
     if (lane == 0u) {
         work_is_left = false;
     }
@@ -91,7 +109,7 @@ void settle() {
     for (uint index = lanes - 1u - lane; index < inputs; index += lanes) {
         settle_input(first_input_state + index * FANOUT_INPUT_WORDS);
     }
-    memoryBarrierBuffer();
+    groupMemoryBarrier();
     barrier();
     for (uint index = lane; index < consumers; index += lanes) {
         reopen(index);
@@ -102,13 +120,9 @@ void settle() {
     }
 #ifdef REPORTS
     if (lane == 0u) {
-        report[FANOUT_RUN_SERIAL] = serial;
-        report[FANOUT_RUN_UNFINISHED] = uint(work_is_left);
+        report[0] = uvec4(serial, uint(work_is_left), 0u, 0u);
     }
-    for (uint word = FANOUT_REPORT_LOOPS_CUT + lane; word < report_words; word += lanes) {
-        report[word] = fanout_words[fanout_reports + word];
-        fanout_words[fanout_reports + word] = 0u;
-    }
+    move_to_report(FANOUT_REPORT_LOOPS_CUT, first_counter_word, lane, lanes);
 #endif
 }
 

@@ -1,7 +1,8 @@
-// The workgroup's stack, on which a recursive thread node keeps its records from level to level.
+// The stacks on which a recursive thread node keeps its records from level to level.
 //
-// FANOUT_FAN is the most records that one launch can push. The outlet of the node's own queue is the
-// first.
+// Each invocation has a column of shared memory to itself, so a push needs no atomic and no vote. The
+// first invocation's is the rest of the array instead, and is deep enough for any record to run to its
+// end. FANOUT_FAN is the most records that one launch can push.
 
 shared FANOUT_RECORD fanout_stack[fanout_stack_size];
 // Each record's depth in the high half, and in the low half the levels that it may still run on chip.
@@ -9,39 +10,54 @@ shared uint fanout_stack_marks[fanout_stack_size];
 #ifdef FANOUT_STACK_HAS_MEMBERS
 shared uint fanout_stack_members[fanout_stack_size];
 #endif
-// Counts every push and is never reset, which saves a barrier in each round.
-shared uint fanout_pushes;
-// The top of the stack, less `fanout_pushes`, as they were at the start of this round.
-uint fanout_stack_offset;
-// False if the queue has no room to take a whole stack. Each record then goes straight to it.
-bool fanout_uses_stack;
 
-// Adds a record to the node's own queue. False if that is full, which only happens where the
-// record can stay on chip instead.
-bool fanout_spill(FANOUT_RECORD record, uint tag) {
-    if (fanout_finishes_on_chip && fanout_full) {
-        return false;
-    }
-    uint number = fanout_reserve(0u, fanout_pass);
-    if (fanout_finishes_on_chip && number >= fanout_outlets[0].threshold) {
-        return false;
-    }
-    FanoutPlaces places = fanout_outlets[0].places;
-    uint place = fanout_place(places, number);
-    FANOUT_RECORDS[places.records + place] = record;
-    fanout_words[fanout_column(places, fanout_tag_column, place)] = tag;
-    return true;
-}
+// This invocation's stack holds the entries bottom, bottom + stride, and so on, up to but without top.
+uint fanout_stack_bottom;
+uint fanout_stack_stride;
+uint fanout_stack_top;
 
-void fanout_push(FANOUT_RECORD record, uint member, uint depth) {
-    if (!fanout_finishes_on_chip && !fanout_uses_stack) {
-        fanout_spill(record, fanout_tag(member, depth));
-        return;
-    }
-    uint at = fanout_stack_offset + atomicAdd(fanout_pushes, 1u);
+void fanout_store_entry(uint at, FANOUT_RECORD record, uint member, uint mark) {
     fanout_stack[at] = record;
-    fanout_stack_marks[at] = fanout_tag(fanout_launch.levels, depth);
+    fanout_stack_marks[at] = mark;
 #ifdef FANOUT_STACK_HAS_MEMBERS
     fanout_stack_members[at] = member;
 #endif
+}
+
+uint fanout_entry_member(uint at) {
+#ifdef FANOUT_STACK_HAS_MEMBERS
+    return fanout_stack_members[at];
+#else
+    return 0u;
+#endif
+}
+
+void fanout_move_entry(uint to, uint from) {
+    fanout_store_entry(to, fanout_stack[from], fanout_entry_member(from), fanout_stack_marks[from]);
+}
+
+void fanout_push(FANOUT_RECORD record, uint member, uint depth) {
+    fanout_store_entry(fanout_stack_top, record, member, fanout_tag(fanout_launch.levels, depth));
+    fanout_stack_top += fanout_stack_stride;
+}
+
+// How many entries lie from `at` to the top.
+uint fanout_entries_from(uint at) {
+    return gl_LocalInvocationIndex == 0u ? fanout_stack_top - at : (fanout_stack_top - at) / fanout_lanes;
+}
+
+// Moves the entries from `at` to the top into the node's own queue, whose outlet is the first. Those
+// that find it full stay, which only happens where they can finish on chip.
+void fanout_spill(uint at) {
+    uint count = fanout_entries_from(at);
+    uint first = fanout_reserve(0u, count, fanout_pass);
+    uint end = fanout_finishes_on_chip ? min(first + count, fanout_outlets[0].threshold) : first + count;
+    FanoutPlaces places = fanout_outlets[0].places;
+    for (uint number = first; number < end; ++number) {
+        fanout_stack_top -= fanout_stack_stride;
+        uint place = fanout_place(places, number);
+        FANOUT_RECORDS[places.records + place] = fanout_stack[fanout_stack_top];
+        fanout_words[fanout_column(places, fanout_tag_column, place)] =
+            fanout_tag(fanout_entry_member(fanout_stack_top), fanout_tag_depth(fanout_stack_marks[fanout_stack_top]));
+    }
 }

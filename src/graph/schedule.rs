@@ -123,7 +123,7 @@ impl Schedule {
                         0
                     }
                 });
-            turns(fitted, passes)
+            turns(fitted, worst, passes)
         };
         let longest = max_passes.min(LONGEST_SWEEP);
         let mut turns = sweep(longest.max(1));
@@ -157,7 +157,7 @@ fn length(turns: &[Turn]) -> u32 {
 }
 
 /// Starts each component as soon as all that send to it have had their passes.
-fn turns(fitted: &Fitted, passes: impl Iterator<Item = u32>) -> Vec<Turn> {
+fn turns(fitted: &Fitted, worst: &[WorstCase], passes: impl Iterator<Item = u32>) -> Vec<Turn> {
     let plan = &fitted.plan;
     let mut starts = vec![0; plan.components.len()];
     let mut turns = Vec::new();
@@ -170,8 +170,9 @@ fn turns(fitted: &Fitted, passes: impl Iterator<Item = u32>) -> Vec<Turn> {
     {
         let start = starts[index];
         let mut levels_before = 0;
-        for number in 0..passes {
-            let levels = levels(fitted, index, passes, number);
+        let levels = levels(fitted, index, passes, worst[component.queues.start].first);
+        let passes = levels.len() as u32;
+        for (number, levels) in (0..).zip(levels) {
             turns.push(Turn {
                 pass: start + number,
                 component: index,
@@ -193,16 +194,32 @@ fn turns(fitted: &Fitted, passes: impl Iterator<Item = u32>) -> Vec<Turn> {
     turns
 }
 
-/// The last pass runs all that it can, and the ones before share the levels above that evenly.
-fn levels(fitted: &Fitted, component: usize, passes: u32, number: u32) -> u32 {
+/// The levels of each pass of a component that may have at most `passes`, and gets at most `records`.
+fn levels(fitted: &Fitted, component: usize, passes: u32, records: u64) -> Vec<u32> {
     let component = &fitted.plan.components[component];
-    match fitted.stack_of(component.queues.start) {
-        None => 1,
-        Some(stack) if stack.finishes_on_chip && number + 1 < passes => {
-            ((component.hops + number) / passes).min(stack.pass_levels)
-        }
-        Some(_) => ALL_LEVELS,
-    }
+    let stack = match fitted.stack_of(component.queues.start) {
+        Some(stack) if stack.finishes_on_chip => stack,
+        Some(_) => return vec![ALL_LEVELS; passes as usize],
+        None => return vec![1; passes as usize],
+    };
+    // The stacks hold one more level in the last pass, where the deepest pushes nothing, and in a first
+    // pass that leaves most invocations idle to share with.
+    let last = stack.pass_levels + 1;
+    let is_narrow = records <= fitted.shapes[component.consumers.start].teams.into();
+    let first = stack.pass_levels + u32::from(is_narrow);
+    let mut above = component.hops.saturating_sub(last);
+    let earlier = (above.saturating_sub(first).div_ceil(stack.pass_levels) + u32::from(above > 0))
+        .min(passes - 1);
+    // A small recursion spreads sooner when it is cut evenly.
+    above = above.max(component.hops * earlier / (earlier + 1));
+    let share = |number: u32| {
+        (above - number).div_ceil(earlier).min(if number == 0 {
+            first
+        } else {
+            stack.pass_levels
+        })
+    };
+    (0..earlier).map(share).chain([ALL_LEVELS]).collect()
 }
 
 /// The workgroups of a consumer in a turn: as many as the device holds, or as the work can use.

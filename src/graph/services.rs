@@ -14,6 +14,9 @@ use crate::shader::graph::layout::{
 };
 use crate::{Result, include_shader};
 
+/// The workgroup size of `settle.comp`. Each invocation moves four words.
+const SETTLE_LANES: u32 = 128;
+
 /// The push constants of `feed.comp`.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -68,6 +71,7 @@ struct SettleConstants {
     first_input_state: u32,
     inputs: u32,
     discards: u32,
+    first_counter_word: u32,
     report_words: u32,
 }
 
@@ -88,6 +92,7 @@ impl Service {
         self.kernels
             .dispatch(&self.kernel)
             .with(MEMORY_BINDING, memory)
+            .with("fanout_quads", Raw(memory))
     }
 }
 
@@ -288,18 +293,22 @@ impl Services {
             first_input_state: layout.inputs,
             inputs: inputs as u32,
             discards: discards.into(),
+            first_counter_word: layout.shards - layout.reports,
             report_words: layout.end - layout.reports,
         };
+        let movers = report.map_or(0, |_| {
+            (layout.end - layout.shards).div_ceil(4 * SETTLE_LANES)
+        });
         let dispatch = match report {
             Some(report) => self
                 .settle_and_report
                 .dispatch(run.memory)
-                .with("report", report),
+                .with("report", Raw(report)),
             None => self.settle.dispatch(run.memory),
         };
         dispatch
             .with("left_over", &self.left_over)
             .with("Settling", Bytes(&constants))
-            .groups(recorder, [1; 3])
+            .groups(recorder, [1 + movers, 1, 1])
     }
 }

@@ -33,19 +33,18 @@ pub(super) struct Shape {
     pub stack: Option<Stack>,
 }
 
-/// The on-chip stack of a recursive thread node.
+/// The on-chip stacks of a recursive thread node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Stack {
-    /// In records.
+    /// The records of all stacks together, and of each invocation's but the first.
     pub size: u32,
+    pub rows: u32,
     /// The most records that one launch pushes.
     pub fan: u32,
     /// Whether any record can run to its end with no room in any queue.
     pub finishes_on_chip: bool,
     /// The levels between two spreadings of the work.
     pub pass_levels: u32,
-    /// The levels that a pass can run if it is the last.
-    pub most_levels: u32,
 }
 
 /// A graph's plan on one device.
@@ -232,7 +231,7 @@ impl Shape {
 }
 
 impl Stack {
-    /// Chooses a workgroup size and a stack of at most `records`, for a recursion of `levels`.
+    /// Chooses a workgroup size and stacks of at most `records` in all, for a recursion of `levels`.
     fn fit(
         capabilities: &Capabilities,
         fan: u32,
@@ -240,44 +239,37 @@ impl Stack {
         records: u32,
         sends_only_to_itself: bool,
     ) -> (u32, Self) {
-        let is_capped = capabilities.loops_are_capped;
         // The descendants of one record that a workgroup may have to run before the work is spread.
-        let most_descendants: u32 = if is_capped { 1024 } else { 4096 };
+        let most_descendants = tune("T_DESCENDANTS", 1024);
         let pass_levels = match fan {
-            1 if is_capped => most_descendants,
+            1 if capabilities.loops_are_capped => most_descendants,
             1 => levels,
-            _ => tune(
-                "T_LEVELS",
-                most_descendants.ilog(fan).clamp(1, ALL_LEVELS - 1),
-            ),
+            _ => most_descendants.ilog(fan).clamp(1, ALL_LEVELS - 2),
         };
         let pass_levels = pass_levels.min(levels);
-        let reserve = |levels: u32| (fan - 1) * levels;
-        let finishes_on_chip =
-            sends_only_to_itself && !is_capped && reserve(levels) <= (records / 3).min(256);
-        let most_levels = if finishes_on_chip {
-            levels
+        // Going down, each level leaves all its children but one behind.
+        let rows_for = |levels: u32| 1 + (fan - 1) * levels;
+        let finishes_on_chip = sends_only_to_itself
+            && !capabilities.loops_are_capped
+            && rows_for(levels) <= (records / 3).min(256);
+        let rows = rows_for(pass_levels) + u32::from(finishes_on_chip && pass_levels == 1);
+        let first_rows = if finishes_on_chip {
+            rows_for(levels).max(rows)
         } else {
-            pass_levels
+            rows
         };
-
-        // A few levels' worth lets most rounds run at full width, and leaves room for other workgroups.
-        let rows = tune(
-            "T_ROWS",
-            (1 + reserve(pass_levels.min(8))).min(13).max(2 * fan),
-        );
         let mut lanes = tune("T_LANES", 64);
-        while lanes > 1 && lanes * rows + reserve(most_levels) > records {
+        while lanes > 1 && lanes * rows + first_rows > records {
             lanes /= 2;
         }
         (
             lanes,
             Self {
-                size: lanes * rows + reserve(most_levels),
+                size: lanes * rows + first_rows,
+                rows,
                 fan,
                 finishes_on_chip,
                 pass_levels,
-                most_levels,
             },
         )
     }

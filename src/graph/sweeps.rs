@@ -32,7 +32,8 @@ pub(super) fn find_kernels(
             variant = variant
                 .constant_id(layout::FINISHES_ON_CHIP_ID, stack.finishes_on_chip)
                 .constant_id(layout::STACK_SIZE_ID, stack.size)
-                .constant_id(layout::MOST_LEVELS_ID, stack.most_levels);
+                .constant_id(layout::MOST_LEVELS_ID, stack.pass_levels)
+                .constant_id(layout::STACK_ROWS_ID, stack.rows);
         }
         variant.find()
     });

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::declare::{find_port, record_name, unknown};
 use super::outline::{ItemKind, Outline};
-use super::rewrite::{ASK_GROUP, CALLS_WITH_NAME, HAS_MEMBER, REPORT, SEND};
+use super::rewrite::{ASK, ASK_GROUP, CALLS_WITH_NAME, HAS_MEMBER, REPORT, SEND};
 use crate::compile::error::Location;
 use crate::compile::{CompileError, Result};
 use crate::shader::graph::{GraphDeclaration, Launch};
@@ -40,6 +40,7 @@ pub(super) struct NodeCode {
     pub loops: bool,
     /// Whether its invocations use shared memory, or wait for each other.
     pub cooperates: bool,
+    pub asks: bool,
     pub asks_as_group: bool,
     /// The ports whose members it asks about, and the gauges that it reports to.
     pub queried_ports: BTreeSet<usize>,
@@ -178,6 +179,7 @@ impl Reader<'_> {
         self.code.cooperates |= names_shared
             || word.starts_with("subgroup")
             || (is_group_word && !word.starts_with("gl_") && word != RECORD);
+        self.code.asks |= word == ASK;
         self.code.asks_as_group |= word == ASK_GROUP;
         match word {
             LAST_GROUP if !node.launch.is_writable() => {

@@ -89,13 +89,17 @@ impl<'a> Glue<'a> {
         (mode, size)
     }
 
-    fn macros(&self) -> String {
-        let (root, root_code) = (self.root(), &self.context.code[self.consumer.roots[0]]);
-        let budgets = self
-            .consumer
+    /// The most budgets that one of the kernel's nodes has. GLSL has no empty arrays.
+    pub fn budgets(&self) -> usize {
+        self.consumer
             .nodes()
             .map(|node| self.graph.nodes[node].budgets.len())
-            .fold(1, usize::max);
+            .fold(1, usize::max)
+    }
+
+    fn macros(&self) -> String {
+        let (root, root_code) = (self.root(), &self.context.code[self.consumer.roots[0]]);
+        let budgets = self.budgets();
         let mut macros = vec![
             format!("FANOUT_RECORD {}", self.record_type(self.port)),
             format!("FANOUT_RECORDS {}", records(self.port)),
@@ -112,6 +116,24 @@ impl<'a> Glue<'a> {
         let is_group = root.launch != Launch::Thread;
         define(is_group, "FANOUT_GROUP");
         define(is_group && !root.budgets.is_empty(), "FANOUT_GROUP_SENDS");
+        define(
+            self.consumer
+                .nodes()
+                .any(|node| self.context.code[node].asks),
+            "FANOUT_ASKS",
+        );
+        for (name, value) in [
+            ("T_ROUNDS", "4u"),
+            ("T_FEW", "32u"),
+            ("T_HUNGRY", "4u"),
+            ("T_A", "0"),
+            ("T_B", "0"),
+        ] {
+            define(
+                true,
+                &format!("{name} {}", std::env::var(name).unwrap_or(value.into())),
+            );
+        }
         define(root_code.asks_as_group, "FANOUT_GROUP_ASKS");
         define(root_code.cooperates, "FANOUT_GROUP_COOPERATES");
         define(root.launch.is_writable(), "FANOUT_WRITABLE");
@@ -202,7 +224,7 @@ impl<'a> Glue<'a> {
                 "layout(std430, binding = {binding}) {qualifier} buffer {name}_block {{ {ty} {name}[]; }};\n"
             )
         };
-        let mut text = view("", "uint", "fanout_words");
+        let mut text = view("", "uint", "fanout_words") + &view("", "uvec4", "fanout_quads");
         text += &view(
             if is_writable { "coherent" } else { "readonly" },
             self.record_type(self.port),
@@ -288,7 +310,7 @@ pub(super) fn is_among(ranges: &[Range<u32>]) -> String {
     tests.join(" || ")
 }
 
-fn array(values: impl IntoIterator<Item = u32>) -> String {
+pub(super) fn array(values: impl IntoIterator<Item = u32>) -> String {
     let values: Vec<_> = values
         .into_iter()
         .map(|value| format!("{value}u"))

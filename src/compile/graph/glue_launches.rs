@@ -1,6 +1,8 @@
 //! The glue that calls the user's functions.
 
-use super::glue::{Glue, is_among, records};
+use std::iter::repeat;
+
+use super::glue::{Glue, array, is_among, records};
 use super::glue_calls::grid_of;
 use super::outline::ItemKind;
 use super::rewrite;
@@ -34,6 +36,13 @@ impl Glue<'_> {
             records(port),
             self.graph.ports[port].place_words(),
         );
+        let budgets = array(
+            node.budgets
+                .iter()
+                .copied()
+                .chain(repeat(0))
+                .take(self.budgets()),
+        );
         let (freshen_globals, restore_globals) = self.globals(index);
         let (name, arguments) = (&node.name, self.arguments(index).join(", "));
         // Reading a group's record again lets the driver skip the parts that the node does not use.
@@ -47,7 +56,7 @@ impl Glue<'_> {
         };
         format!(
             "{header} {{
-                FanoutNode fanout_node = FanoutNode({index}u, {port}u, {is_group}, {last_depth}u, {launches}u, {requested}u, {depth}u);
+                FanoutNode fanout_node = FanoutNode({index}u, {port}u, {is_group}, {last_depth}u, {launches}u, {requested}u, {depth}u, {budgets});
                 FanoutLaunch fanout_outer = fanout_begin_launch(fanout_node, fanout_index, fanout_own_depth, fanout_levels);
                 {freshen_globals}
                 {name}({arguments});

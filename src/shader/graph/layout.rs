@@ -25,7 +25,7 @@ shared_with_glsl! {
     PASS_BITS LEVEL_BITS ALL_LEVELS UNEVEN_GRIDS TILE_RECORDS FEED_RECORDS LARGEST_WINDOW
     LARGEST_STEP MOST_FUSED_LAUNCHES
     TEAM_SIZE_ID STATISTICS_ID ONE_STEP_ID RESIDENT_TEAMS_ID LARGEST_STEP_ID
-    FINISHES_ON_CHIP_ID STACK_SIZE_ID MOST_LEVELS_ID
+    FINISHES_ON_CHIP_ID STACK_SIZE_ID STACK_ROWS_ID MOST_LEVELS_ID
 }
 
 /// What every kernel of a graph calls its buffer.
@@ -77,18 +77,18 @@ impl ControlLayout {
         let saved = plan.consumers.iter().map(|consumer| {
             take(
                 (plan.component_of(consumer.queue).hops - 1) * GENERATION_WORDS,
-                1,
+                4,
             )
         });
         let saved = saved.collect();
-        let tables = take(consumers * TABLE_WORDS, 1);
+        let tables = take(consumers * TABLE_WORDS, 4);
         let constants = graph.nodes.iter().map(|node| {
             let words = node.constants.as_ref().map_or(0, Element::words);
             take(node.member_span().len() as u32 * words, words.max(1))
         });
         let constants = constants.collect();
 
-        let reports = take(REPORT_QUEUES + consumers * QUEUE_REPORT_WORDS, 1);
+        let reports = take(REPORT_QUEUES + consumers * QUEUE_REPORT_WORDS, 4);
         let largest_record = graph.ports.iter().map(|port| port.place_words()).max();
         let offence_words = OFFENCE_RECORD + 2 * largest_record.unwrap_or(0);
         let offences = take(OFFENCE_KINDS * offence_words, 1);
