@@ -36,8 +36,8 @@ const OVER_THE_LIMIT: &str = "#version 450
     void Chain(uint links) { if (links > 0) fanout_send(Chain, links - 1); }
 ";
 
-fn over_the_limit(gpu: &Headless, name: &str, timing: Timing) -> (Graph, Report) {
-    let shader = fanout::compile::source(name, OVER_THE_LIMIT).unwrap();
+fn over_the_limit(gpu: &Headless, name: &str, timing: Timing) -> fanout::Result<(Graph, Report)> {
+    let shader = fanout::compile::source(name, OVER_THE_LIMIT)?;
     let mut graph = Graph::with_options(
         gpu,
         &shader,
@@ -45,12 +45,9 @@ fn over_the_limit(gpu: &Headless, name: &str, timing: Timing) -> (Graph, Report)
             timing,
             ..GraphOptions::default()
         },
-    )
-    .unwrap();
-    let report = graph
-        .run(gpu, &[Input::records("Spawn", &[[9u32, 6], [1, 0]])])
-        .unwrap();
-    (graph, report)
+    )?;
+    let report = graph.run(gpu, &[Input::records("Spawn", &[[9u32, 6], [1, 0]])])?;
+    Ok((graph, report))
 }
 
 #[track_caller]
@@ -70,7 +67,7 @@ fn line_with<'a>(text: &'a str, part: &str) -> &'a str {
 #[test]
 fn the_text_shows_each_finding_once_with_its_offender_and_the_times() {
     let gpu = support::gpu();
-    let (_, report) = over_the_limit(&gpu, "orders.comp", Timing::Nodes);
+    let (_, report) = over_the_limit(&gpu, "orders.comp", Timing::Nodes).unwrap();
     let text = report.to_string();
     assert_eq!(report.findings.len(), 3);
     for finding in &report.findings {
@@ -127,7 +124,7 @@ fn the_text_of_a_frame_that_dropped_work_says_how_much_and_advises_a_budget() {
 #[test]
 fn the_picture_shows_modes_counts_and_findings_where_they_belong() {
     let gpu = support::gpu();
-    let (graph, report) = over_the_limit(&gpu, "orders.comp", Timing::Passes);
+    let (graph, report) = over_the_limit(&gpu, "orders.comp", Timing::Passes).unwrap();
     let dot = graph.dot(&report);
     let (red, amber, blue) = (
         "[color=\"#c81e1e\"",
@@ -199,7 +196,7 @@ fn the_picture_says_which_nodes_run_inside_their_sender() {
 fn a_name_stays_text_in_every_view() {
     const NAME: &str = "a\"</b>&\\N\n\u{1b}é";
     let gpu = support::gpu();
-    let (graph, report) = over_the_limit(&gpu, NAME, Timing::Off);
+    let (graph, report) = over_the_limit(&gpu, NAME, Timing::Off).unwrap();
 
     assert_eq!(
         report.to_string().lines().next(),
@@ -216,7 +213,7 @@ fn a_name_stays_text_in_every_view() {
 #[test]
 fn the_trace_has_a_slice_for_each_stage_in_microseconds() {
     let gpu = support::gpu();
-    let (_, report) = over_the_limit(&gpu, "orders.comp", Timing::Nodes);
+    let (_, report) = over_the_limit(&gpu, "orders.comp", Timing::Nodes).unwrap();
     let trace: Value = serde_json::from_str(&report.chrome_trace()).unwrap();
     let slices: Vec<_> = trace["traceEvents"]
         .as_array()
@@ -242,7 +239,7 @@ fn the_trace_has_a_slice_for_each_stage_in_microseconds() {
 #[test]
 fn accumulated_reports_add_their_counts_and_follow_each_other_in_time() {
     let gpu = support::gpu();
-    let (_, report) = over_the_limit(&gpu, "orders.comp", Timing::Passes);
+    let (_, report) = over_the_limit(&gpu, "orders.comp", Timing::Passes).unwrap();
     let mut total = report.clone();
     total.accumulate(report.clone()).unwrap();
     assert_eq!(counters(&total, "Leaf").launches, 30);
