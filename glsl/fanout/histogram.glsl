@@ -34,10 +34,10 @@ layout(std430) buffer FANOUT_OWN(fanout_state_of_) {
 };
 
 uint FANOUT_OWN(fanout_start_search_of_)(fanout_HistogramAxis axis, uint type, uint bits) {
-    if (axis.hints_start == 0u) return fanout_least_bin(axis, fanout_guess(axis, type, bits));
+    if (!axis.is_listed) return fanout_least_bin(axis, fanout_guess(axis, type, bits));
     uint key = max(fanout_sample_key(type, bits), axis.hint_origin);
     uint hint = min((key - axis.hint_origin) >> axis.hint_shift, axis.last_hint);
-    return FANOUT_OWN(fanout_tables_of_)[axis.hints_start + hint];
+    return FANOUT_OWN(fanout_tables_of_)[fanout_hints_start(axis) + hint];
 }
 
 uint FANOUT_OWN(fanout_step_search_of_)(fanout_HistogramAxis axis, uint key, uint bin, uint stride) {
@@ -52,6 +52,13 @@ uint FANOUT_OWN(fanout_find_bin_of_)(fanout_HistogramAxis axis, uint type, uint 
         bin = FANOUT_OWN(fanout_step_search_of_)(axis, key, bin, stride);
     }
     return fanout_bin_or_reason(axis, type, bits, bin);
+}
+
+uint FANOUT_OWN(fanout_find_cell_of_)(uint type, uint dimensions, uvec2 bits) {
+    uint column = FANOUT_OWN(fanout_find_bin_of_)(FANOUT_OWN(fanout_axes_of_)[0], type, bits.x);
+    uint row = 0u;
+    if (dimensions == 2u) row = FANOUT_OWN(fanout_find_bin_of_)(FANOUT_OWN(fanout_axes_of_)[1], type, bits.y);
+    return fanout_cell_or_reason(FANOUT_OWN(fanout_axes_of_)[0].bins, column, row);
 }
 
 void FANOUT_OWN(fanout_add_to_cell_of_)(uint cell, int amount) {
@@ -77,10 +84,7 @@ void FANOUT_OWN(fanout_add_sample_of_)(uint type, uint dimensions, uvec2 bits) {
         atomicOr(FANOUT_OWN(fanout_header_of_).faults, fanout_sample_type_fault);
         return;
     }
-    uint column = FANOUT_OWN(fanout_find_bin_of_)(FANOUT_OWN(fanout_axes_of_)[0], type, bits.x);
-    uint row = 0u;
-    if (dimensions == 2u) row = FANOUT_OWN(fanout_find_bin_of_)(FANOUT_OWN(fanout_axes_of_)[1], type, bits.y);
-    uint cell = fanout_cell_or_reason(FANOUT_OWN(fanout_axes_of_)[0].bins, column, row);
+    uint cell = FANOUT_OWN(fanout_find_cell_of_)(type, dimensions, bits);
     if (cell < fanout_above) {
         FANOUT_OWN(fanout_add_to_cell_of_)(cell, 1);
     } else {

@@ -40,32 +40,39 @@ struct fanout_HistogramHeader {
     uint partition_blocks;
 };
 
-// Mirrored by `AXIS_WORDS` in src/histogram/state.rs. A `_start` is an index into the tables.
+// Mirrored by `AXIS_WORDS` in src/histogram/state.rs. An axis's tables are the keys of its edges;
+// a listed axis, which is one that is not linear, adds each bin's edge and width, and then hints.
 struct fanout_HistogramAxis {
-    uint bins;
-    uint keys_start;
-    uint first_key;
-    // Edges past the greatest integer have no key. This counts the others.
-    uint reachable_edges;
-
     uint guess_origin;
     float guess_scale;
     float guess_bias;
     // The bits of a guess below its bin number; 0 if the guess cannot be trusted to a bin.
     uint fraction_bits;
 
+    uint bins;
+    uint keys_start;
+    uint first_key;
+    // Edges past the greatest integer have no key. This counts the others.
+    uint reachable_edges;
+
     uint search_steps;
-    // 0 on a linear axis, whose searches start from the guess.
-    uint hints_start;
+    bool is_listed;
     uint hint_origin;
     uint hint_shift;
     uint last_hint;
 
-    // Where the bins lie, in floats: a table of (edge, width) unless the axis is linear.
-    uint spans_start;
     float low;
     float high;
+    uint padding;
 };
+
+uint fanout_spans_start(fanout_HistogramAxis axis) {
+    return axis.keys_start + axis.bins + 1u;
+}
+
+uint fanout_hints_start(fanout_HistogramAxis axis) {
+    return fanout_spans_start(axis) + 2u * axis.bins;
+}
 
 const uint fanout_sign_bit = 0x80000000u;
 const uint fanout_infinity_bits = 0x7f800000u;
@@ -88,7 +95,8 @@ uint fanout_sample_bits(uint type, uint key) {
 }
 
 bool fanout_is_finite(uint type, uint bits) {
-    return type != fanout_f32_samples || (~bits & fanout_infinity_bits) != 0u;
+    bool has_finite_exponent = (~bits & fanout_infinity_bits) != 0u;
+    return type != fanout_f32_samples || has_finite_exponent;
 }
 
 uint fanout_guess(fanout_HistogramAxis axis, uint type, uint bits) {
@@ -119,20 +127,24 @@ uint fanout_least_bin(fanout_HistogramAxis axis, uint guess) {
 
 // `bin` is the last edge at or below the sample, if there is one and the sample is finite.
 uint fanout_bin_or_reason(fanout_HistogramAxis axis, uint type, uint bits, uint bin) {
-    bool below = fanout_sample_key(type, bits) < axis.first_key;
+    bool is_below = fanout_sample_key(type, bits) < axis.first_key;
+    bool is_nan = false;
     if (type == fanout_f32_samples) {
-        if (bits == fanout_infinity_bits) bin = axis.bins;
+        bin = bits == fanout_infinity_bits ? fanout_above : bin;
+        is_nan = (bits & ~fanout_sign_bit) > fanout_infinity_bits;
     } else {
-        below = below || axis.reachable_edges == 0u;
+        is_below = is_below || axis.reachable_edges == 0u;
         bin = min(bin, axis.reachable_edges - 1u);
     }
-    bool is_nan = type == fanout_f32_samples && (bits & ~fanout_sign_bit) > fanout_infinity_bits;
-    return is_nan ? fanout_nan : below ? fanout_below : bin >= axis.bins ? fanout_above : bin;
+    bin = bin < axis.bins ? bin : fanout_above;
+    bin = is_below ? fanout_below : bin;
+    return is_nan ? fanout_nan : bin;
 }
 
 uint fanout_cell_or_reason(uint columns, uint column, uint row) {
     uint greater = max(column, row);
-    return greater >= fanout_above ? greater : row * columns + column;
+    uint cell = row * columns + column;
+    return greater >= fanout_above ? greater : cell;
 }
 
 // Adds to a 64-bit count that is kept as two words.

@@ -28,8 +28,14 @@ void add_run(uint cell, int amount) {
     }
 }
 
+void prepare_to_consume() {
+    clear_totals();
+    if (IN_SHARED_MEMORY) clear_counters();
+    barrier();
+}
+
 void consume_batch(uint block) {
-    take_runs();
+    if (take_runs()) return;
     if (IN_SHARED_MEMORY) {
         increment_counters(cells);
     } else {
@@ -40,9 +46,6 @@ void consume_batch(uint block) {
 void main() {
     uvec2 blocks = own_blocks();
     if (blocks.x == blocks.y) return;
-    clear_totals();
-    if (IN_SHARED_MEMORY) clear_counters();
-    barrier();
     locate_blocks(blocks);
     flush_run();
     flush_totals(unbinned);

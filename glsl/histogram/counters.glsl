@@ -15,7 +15,11 @@ shared uint counter_words[COUNTER_WORDS];
 uint cell_of(uint counter);
 
 uint first_bit_of(uint counter) {
-    return counter / COUNTER_WORDS * COUNTER_BITS;
+    return counter / COUNTER_WORDS * COUNTER_BITS % 32u;
+}
+
+bool is_at_maximum(uint counter, uint word) {
+    return (~word & (1u << first_bit_of(counter)) * COUNTER_MAX) == 0u;
 }
 
 void clear_counters() {
@@ -62,18 +66,16 @@ void increment_counters(uint counters[BATCH]) {
             before[slot] = atomicAdd(counter_words[counters[slot] % COUNTER_WORDS], 1u << first_bit_of(counters[slot]));
         }
     }
-    uint wraps = 0u;
+    bool has_wrapped = false;
     FOR_BATCH(slot) {
-        if ((~(before[slot] >> (first_bit_of(counters[slot]) & 31u)) & COUNTER_MAX) == 0u) wraps |= 1u << slot;
+        bool wraps = is_at_maximum(counters[slot], before[slot]);
+        has_wrapped = has_wrapped || wraps;
     }
-    // One loop for the batch, so that a subgroup's few wraps are repaired side by side.
-    for (; wraps != 0u; wraps &= wraps - 1u) {
-        uvec2 wrapped = uvec2(counters[BATCH - 1u], before[BATCH - 1u]);
-        [[unroll]] for (int slot = int(BATCH) - 2; slot >= 0; slot--) {
-            if ((wraps & (1u << slot)) != 0u) wrapped = uvec2(counters[slot], before[slot]);
-        }
-        repair_wrap(wrapped.x, wrapped.y);
-    }
+    if (!has_wrapped) return;
+
+    uint wraps = 0u;
+    FOR_BATCH(slot) wraps |= uint(is_at_maximum(counters[slot], before[slot])) << slot;
+    FOR_SLOTS(chosen, wraps) repair_wrap(pick(counters, chosen), pick(before, chosen));
 }
 
 void flush_counters() {

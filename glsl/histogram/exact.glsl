@@ -87,14 +87,6 @@ Real weighted_sum(uvec2 first, uint first_factor, uvec2 second, uint second_fact
     return Real(major.negative != flipped, sum.zw, exponent, inexact || sum.xy != uvec2(0u));
 }
 
-Real to_real(uvec2 number) {
-    return weighted_sum(number, 1u, uvec2(0u), 0u);
-}
-
-Real difference(uvec2 minuend, uvec2 subtrahend) {
-    return weighted_sum(minuend, 1u, subtrahend ^ uvec2(0u, fanout_sign_bit), 1u);
-}
-
 // A divisor of at most 2^24 leaves 40 significant bits, more than any sample has.
 Real divide(Real value, uint divisor) {
     uvec2 quotient = uvec2(0u, value.magnitude.y / divisor);
@@ -129,12 +121,6 @@ uint first_key_from(uint type, Real value, bool strictly, out bool exists) {
     exists = value.negative || (steps <= ~zero && round_up <= ~zero - steps);
     if (value.negative) return zero - min(steps - uint(strictly && !inexact), zero);
     return exists ? zero + steps + round_up : 0xffffffffu;
-}
-
-// The bits of the least float at or above `value`.
-uint float_bits_from(Real value) {
-    bool exists;
-    return fanout_sample_bits(fanout_f32_samples, first_key_from(fanout_f32_samples, value, false, exists));
 }
 
 // The finite sample with this key, as a double.

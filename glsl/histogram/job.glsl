@@ -28,3 +28,15 @@ uint sample_count() {
 #define BATCH 8u
 #define FOR_BATCH(slot) [[unroll]] for (uint slot = 0u; slot < BATCH; slot++)
 const uint WHOLE_BATCH = (1u << BATCH) - 1u;
+
+// Visits the slots whose bits are set, and clears them. For rare work this beats a branch for each
+// slot, since a subgroup's few cases then run side by side.
+#define FOR_SLOTS(slot, bits) for (uint slot = findLSB(bits); bits != 0u; bits &= bits - 1u, slot = findLSB(bits))
+
+// Indexing by a variable would move the array from registers to memory.
+uint pick(uint values[BATCH], uint slot) {
+    bvec3 upper = notEqual(uvec3(slot) & uvec3(4u, 2u, 1u), uvec3(0u));
+    uvec4 four = mix(uvec4(values[0], values[1], values[2], values[3]), uvec4(values[4], values[5], values[6], values[7]), upper.xxxx);
+    uvec2 two = mix(four.xy, four.zw, upper.yy);
+    return mix(two.x, two.y, upper.z);
+}

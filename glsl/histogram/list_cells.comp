@@ -7,13 +7,26 @@
 #include "sources.glsl"
 #include "locate.glsl"
 
+// Two views of one list, whose length is a multiple of four.
 layout(std430) writeonly buffer CellList { uint cell_list[]; };
+layout(std430) writeonly buffer CellQuads { uvec4 cell_quads[]; };
+
+void prepare_to_consume() {}
 
 void consume_batch(uint block) {
+#ifdef PACKED
+    [[unroll]] for (uint slot = 0u; slot < BATCH; slot += 4u) {
+        uvec4 quad = uvec4(cells[slot], cells[slot + 1u], cells[slot + 2u], cells[slot + 3u]);
+        if (quad.x != fanout_absent) cell_quads[sample_index(block, slot) / 4u] = quad;
+    }
+#else
     FOR_BATCH(slot) if (cells[slot] != fanout_absent) cell_list[sample_index(block, slot)] = cells[slot];
+#endif
 }
 
 void main() {
-    locate_blocks(own_blocks());
+    uvec2 blocks = own_blocks();
+    if (blocks.x == blocks.y) return;
+    locate_blocks(blocks);
     check_loops_ran_whole();
 }

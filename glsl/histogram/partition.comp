@@ -65,8 +65,7 @@ void end_round() {
     barrier();
 }
 
-void consume_batch(uint block) {
-    take_runs();
+void fill_buckets() {
     uint places[BATCH];
     FOR_BATCH(slot) {
         places[slot] = 0u;
@@ -83,16 +82,20 @@ void consume_batch(uint block) {
         }
     }
     if (furthest >= BUCKET_SLOTS) {
-        FOR_BATCH(slot) if (places[slot] >= BUCKET_SLOTS) add_through_cache(cells[slot], 1);
+        uint overflows = 0u;
+        FOR_BATCH(slot) overflows |= uint(places[slot] >= BUCKET_SLOTS) << slot;
+        FOR_SLOTS(chosen, overflows) add_through_cache(pick(cells, chosen), 1);
     }
     longest_bucket = max(longest_bucket, furthest);
+}
+
+void consume_batch(uint block) {
+    if (!take_runs()) fill_buckets();
     batches_done++;
     if (batches_done % BATCHES_PER_ROUND == 0u) end_round();
 }
 
-void main() {
-    uvec2 blocks = own_blocks();
-    if (blocks.x == blocks.y) return;
+void prepare_to_consume() {
     if (gl_LocalInvocationIndex == 0u) {
         reserved_blocks[0] = atomicAdd(header.partition_blocks, 1u);
         due_round = 0u;
@@ -101,6 +104,11 @@ void main() {
     FOR_GROUP(word, TILES * BUCKET_STRIDE) bucket_words[word] = 0u;
     FOR_GROUP(tile, TILES) bucket_lengths[tile] = 0u;
     barrier();
+}
+
+void main() {
+    uvec2 blocks = own_blocks();
+    if (blocks.x == blocks.y) return;
     locate_blocks(blocks);
     flush_run();
     flush_totals(unbinned);

@@ -8,20 +8,21 @@ int run_length = 0;
 void add_run(uint cell, int amount);
 
 void flush_run() {
-    if (run_cell < fanout_above && run_length != 0) add_run(run_cell, run_length);
+    if (run_cell < fanout_above) add_run(run_cell, run_length);
     run_length = 0;
 }
 
-// Marks the cells that it has counted as absent.
-void take_runs() {
-    if (cells[0] == cells[1] && cells[0] != run_cell) {
-        flush_run();
-        run_cell = cells[0];
-    }
+// Marks the cells that it has counted as absent. Returns whether that is all of them.
+bool take_runs() {
+    uint cell = cells[BATCH / 2u];
+    if (cell != cells[0] && cell != cells[BATCH - 1u]) return false;
+    if (cell != run_cell) flush_run();
+    run_cell = cell;
+    int taken = 0;
     FOR_BATCH(slot) {
-        if (cells[slot] == run_cell) {
-            run_length++;
-            cells[slot] = fanout_absent;
-        }
+        taken += int(cells[slot] == cell);
+        cells[slot] = cells[slot] == cell ? fanout_absent : cells[slot];
     }
+    run_length += taken;
+    return taken == int(BATCH);
 }

@@ -14,25 +14,33 @@ struct AxisRequest {
     uvec2 low;
     uvec2 high;
     uint kind;
+    // 0 for the y axis of a 1D histogram.
     uint bins;
     uint keys_start;
-    uint spans_start;
+    uint first_key;
+    vec2 rounded_ends;
+    // The bits of `high - low`, and of how far the first sample lies past `low`.
+    uint width;
+    uint lead;
     // The rest is for listed axes.
-    uint hints_start;
-    uint hint_origin;
-    uint hint_shift;
-    uint last_hint;
-    uint search_steps;
     uint reachable_edges;
+    uint hint_origin;
+    uint last_hint;
+    uint hint_shift_and_search_steps;
 };
 
 layout(push_constant) uniform Request {
     AxisRequest x_request;
     AxisRequest y_request;
-    uint dimensions;
 };
 
 layout(constant_id = 2) const uint SAMPLE_TYPE = 0;
+
+float value_of(uint key) {
+    uint bits = fanout_sample_bits(SAMPLE_TYPE, key);
+    if (SAMPLE_TYPE == fanout_f32_samples) return uintBitsToFloat(bits);
+    return SAMPLE_TYPE == fanout_i32_samples ? float(int(bits)) : float(bits);
+}
 
 AxisRequest request_for(uint axis) {
     AxisRequest request = x_request;
@@ -42,6 +50,11 @@ AxisRequest request_for(uint axis) {
         if (extent.x > extent.y) extent = uvec2(fanout_sample_key(SAMPLE_TYPE, 0u));
         request.low = key_to_double(SAMPLE_TYPE, extent.x);
         request.high = key_to_double(SAMPLE_TYPE, extent.y);
+        request.first_key = extent.x;
+        request.rounded_ends = vec2(value_of(extent.x), value_of(extent.y));
+        precise float width = request.rounded_ends.y - request.rounded_ends.x;
+        request.width = floatBitsToUint(SAMPLE_TYPE == fanout_f32_samples ? width : float(extent.y - extent.x));
+        request.lead = 0u;
     }
     return request;
 }
@@ -64,60 +77,52 @@ void write_edge(uint axis, uint edge) {
     if (exists ? !next_exists : edge == 0u) axes[axis].reachable_edges = edge + uint(exists);
 }
 
-void describe_linear(uint axis, AxisRequest request) {
-    bool exists;
-    uint first_key = first_key_from(SAMPLE_TYPE, to_real(request.low), false, exists);
-    uint width = float_bits_from(difference(request.high, request.low));
-    uint lead = float_bits_from(difference(key_to_double(SAMPLE_TYPE, first_key), request.low));
+void describe(uint axis) {
+    AxisRequest request = request_for(axis);
+    if (request.bins == 0u) return;
     // Outside these widths the guess would meet denormals or overflow.
     const uint least_width = (127u - 90u) << fanout_mantissa_bits;
     const uint greatest_width = (127u + 120u) << fanout_mantissa_bits;
-    bool can_guess = exists && fanout_is_finite(SAMPLE_TYPE, fanout_sample_bits(SAMPLE_TYPE, first_key))
-        && width >= least_width && width <= greatest_width && lead <= width;
+    bool is_listed = request.kind == LISTED;
+    bool can_guess = !is_listed && request.width >= least_width && request.width <= greatest_width
+        && request.lead <= request.width;
 
     int bin_bits = findMSB(request.bins - 1u) + 1;
     int fraction_bits = int(fanout_mantissa_bits) - bin_bits;
-    precise float scale = can_guess ? ldexp(float(request.bins), -bin_bits) / uintBitsToFloat(width) : 0.0;
-    precise float bias = uintBitsToFloat(fanout_one_bits + fanout_guess_error / 2u);
-    if (can_guess) bias += uintBitsToFloat(lead) * scale;
     int error_bits = findMSB(fanout_guess_error);
+    precise float scale = can_guess ? ldexp(float(request.bins), -bin_bits) / uintBitsToFloat(request.width) : 0.0;
+    precise float bias = uintBitsToFloat(fanout_one_bits + fanout_guess_error / 2u);
+    if (can_guess) bias += uintBitsToFloat(request.lead) * scale;
+    uint search_steps = 1 + (can_guess ? max(error_bits - fraction_bits, 0) : findMSB(request.bins));
 
-    axes[axis].first_key = first_key;
-    axes[axis].guess_origin = can_guess ? fanout_sample_bits(SAMPLE_TYPE, first_key) : 0u;
+    axes[axis].guess_origin = can_guess ? fanout_sample_bits(SAMPLE_TYPE, request.first_key) : 0u;
     axes[axis].guess_scale = scale;
     axes[axis].guess_bias = bias;
     axes[axis].fraction_bits = can_guess && fraction_bits > error_bits + 1 ? fraction_bits : 0;
-    axes[axis].search_steps = 1 + (can_guess ? max(error_bits - fraction_bits, 0) : findMSB(request.bins));
-}
-
-void describe(uint axis) {
-    AxisRequest request = request_for(axis);
     axes[axis].bins = request.bins;
     axes[axis].keys_start = request.keys_start;
-    axes[axis].hints_start = request.hints_start;
+    axes[axis].first_key = request.first_key;
+    if (is_listed) axes[axis].reachable_edges = request.reachable_edges;
+    axes[axis].search_steps = is_listed ? request.hint_shift_and_search_steps >> 16 : search_steps;
+    axes[axis].is_listed = is_listed;
     axes[axis].hint_origin = request.hint_origin;
-    axes[axis].hint_shift = request.hint_shift;
+    axes[axis].hint_shift = request.hint_shift_and_search_steps & 0xffffu;
     axes[axis].last_hint = request.last_hint;
-    axes[axis].spans_start = request.spans_start;
-    axes[axis].low = uintBitsToFloat(float_bits_from(to_real(request.low)));
-    axes[axis].high = uintBitsToFloat(float_bits_from(to_real(request.high)));
-    if (request.kind == LISTED) {
-        axes[axis].first_key = tables[request.keys_start];
-        axes[axis].reachable_edges = request.reachable_edges;
-        axes[axis].fraction_bits = 0u;
-        axes[axis].search_steps = request.search_steps;
-    } else {
-        describe_linear(axis, request);
-    }
+    axes[axis].low = request.rounded_ends.x;
+    axes[axis].high = request.rounded_ends.y;
+}
+
+uint edges_to_find(uint kind, uint bins) {
+    return kind == LISTED || bins == 0u ? 0u : bins + 1u;
 }
 
 void main() {
     uint index = gl_GlobalInvocationID.x;
-    if (index < dimensions) describe(index);
+    if (index < 2u) describe(index);
     if (index < GROUP_SIZE) return;
 
     uint edge = index - GROUP_SIZE;
-    uint x_edges = x_request.kind == LISTED ? 0u : x_request.bins + 1u;
-    uint y_edges = y_request.kind == LISTED || dimensions == 1u ? 0u : y_request.bins + 1u;
+    uint x_edges = edges_to_find(x_request.kind, x_request.bins);
+    uint y_edges = edges_to_find(y_request.kind, y_request.bins);
     if (edge < x_edges + y_edges) write_edge(uint(edge >= x_edges), edge < x_edges ? edge : edge - x_edges);
 }

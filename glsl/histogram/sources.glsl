@@ -44,7 +44,7 @@ uint channel_bits(ivec4 texel, uint channel) {
 }
 
 // A batch is a run down one column, so a workgroup reads a band of whole texture tiles.
-uint load_batch(uint block, bool is_whole) {
+uint load_batch(uint block) {
     uint run = block * GROUP_SIZE + gl_LocalInvocationIndex;
     uvec2 top = uvec2(run % region_size.x, run / region_size.x * BATCH);
     uint present = (1u << min(region_size.y - min(top.y, region_size.y), BATCH)) - 1u;
@@ -64,8 +64,8 @@ layout(std430) readonly buffer XWords { uint x_words[]; };
 // The same range as `x_words`.
 layout(std430) readonly buffer Quads { uvec4 quads[]; };
 #define y_words x_words
-layout(constant_id = 7) const uint ADJACENT_QUADS = 1;
-const uint ADJACENT_SAMPLES = ADJACENT_QUADS * 4u / DIMENSIONS;
+// Neighbours in the buffer are often alike, which an invocation can use if it gets them all.
+layout(constant_id = 7) const uint ADJACENT_SAMPLES = BATCH;
 #else
 layout(std430) readonly buffer YWords { uint y_words[]; };
 const uint ADJACENT_SAMPLES = 1u;
@@ -77,9 +77,10 @@ uint sample_index(uint block, uint slot) {
 }
 
 // Returns a bit for each slot that holds a sample.
-uint load_batch(uint block, bool is_whole) {
+uint load_batch(uint block) {
+    uint count = sample_count();
 #ifdef PACKED
-    if (is_whole) {
+    if (sample_index(block, BATCH - 1u) < count) {
         [[unroll]] for (uint slot = 0u; slot < BATCH; slot += 4u / DIMENSIONS) {
             uvec4 quad = quads[first_words.x / 4u + sample_index(block, slot) / (4u / DIMENSIONS)];
             [[unroll]] for (uint word = 0u; word < 4u; word++) {
@@ -90,11 +91,10 @@ uint load_batch(uint block, bool is_whole) {
     }
 #endif
     uint present = 0u;
-    uint count = sample_count();
     FOR_BATCH(slot) {
         uint index = sample_index(block, slot);
-        if (is_whole || index < count) present |= 1u << slot;
-        uvec2 words = first_words + strides * (is_whole ? index : min(index, count - 1u));
+        present |= uint(index < count) << slot;
+        uvec2 words = first_words + strides * min(index, count - 1u);
         samples[slot].x = x_words[words.x];
         if (DIMENSIONS == 2u) samples[slot].y = y_words[words.y];
     }

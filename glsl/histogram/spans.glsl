@@ -1,7 +1,7 @@
 // Where a bin lies on its axis, as (lower edge, width), to the precision of a float.
 vec2 span_of(Axis axis, uint bin) {
-    if (axis.hints_start != 0u) {
-        uint word = axis.spans_start + 2u * bin;
+    if (axis.is_listed) {
+        uint word = fanout_spans_start(axis) + 2u * bin;
         return uintBitsToFloat(uvec2(tables[word], tables[word + 1u]));
     }
     // Halves, since the whole range may be wider than a float holds.

@@ -214,7 +214,6 @@ impl Grid {
         self.dispatch(&kernels, &kernel)
             .with("x_request", Bytes(&requests[0]))
             .with("y_request", Bytes(&requests[1]))
-            .with("dimensions", axes.len() as u32)
             .threads(recorder, [(SMALL_GROUP + linear_edges) as u32, 1, 1])
     }
 }

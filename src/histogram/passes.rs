@@ -43,6 +43,7 @@ struct Feed<'a> {
     job: Job,
     sample_type: u32,
     dimensions: u32,
+    searches: bool,
 }
 
 enum Input<'a> {
@@ -77,6 +78,7 @@ impl<'a> Feed<'a> {
             job,
             sample_type: grid.sample_type as u32,
             dimensions: columns.len() as u32,
+            searches: false,
         })
     }
 
@@ -96,6 +98,7 @@ impl<'a> Feed<'a> {
             job,
             sample_type: grid.sample_type as u32,
             dimensions: texels.channels.len() as u32,
+            searches: false,
         }
     }
 
@@ -125,6 +128,17 @@ impl<'a> Feed<'a> {
                 texels.channels[texels.channels.len() - 1] as u32,
             )
             .constant("MASKED", texels.mask.is_some())
+    }
+
+    /// As [`variant`](Self::variant), for a kernel that also includes `locate.glsl`.
+    fn locating_variant<'k>(
+        &self,
+        grid: &Grid,
+        kernels: &'k Kernels,
+        launch: &Launch,
+    ) -> Variant<'k> {
+        self.variant(grid, kernels, launch)
+            .constant("SEARCHES", self.searches)
     }
 
     fn dispatch<'k>(
@@ -216,9 +230,15 @@ impl Grid {
         let list_words = list_limit.map_or(0, |_| size.next_multiple_of(SCRATCH_GRAIN));
         let scratch = self.scratch(list_words + plan.scratch_words(size))?;
         let (cell_list, partition) = (scratch.slice(..list_words)?, scratch.slice(list_words..)?);
+        let searches = overlay.unwrap_or(&self.axes).iter().any(Axis::is_listed)
+            || self
+                .rooms
+                .iter()
+                .any(|room| room.bins > plan::MOST_GUESSED_BINS);
         recorder.labelled("accumulate histogram", |recorder| {
             overlay.map_or(Ok(()), |axes| self.set_axes(recorder, axes))?;
             self.for_each_pass(recorder, source, samples, size, |recorder, feed, range| {
+                let feed = Feed { searches, ..feed };
                 let feed = match &source.weights {
                     Some(weights) => self.weigh(recorder, &feed, weights, range, &cell_list)?,
                     None => feed,
@@ -315,7 +335,7 @@ impl Grid {
             Launch::small(&device)
         };
         let kernels = library!(self, "histogram/count.comp")?;
-        let mut variant = with_cell_cache(feed.variant(self, &kernels, &launch));
+        let mut variant = with_cell_cache(feed.locating_variant(self, &kernels, &launch));
         if let Some(counters) = counters {
             variant = with_counters(variant, counters).constant("IN_SHARED_MEMORY", true);
         }
@@ -334,7 +354,7 @@ impl Grid {
         recorder.fill(&self.state.slice(Header::PARTITION_BLOCKS)?, 0)?;
 
         let kernels = library!(self, "histogram/partition.comp")?;
-        let variant = with_tiles(feed.variant(self, &kernels, &tiles.launch), tiles);
+        let variant = with_tiles(feed.locating_variant(self, &kernels, &tiles.launch), tiles);
         let kernel = variant
             .constant("BATCHES_PER_ROUND", tiles.batches_per_round as u32)
             .find()?;
@@ -366,9 +386,10 @@ impl Grid {
         let device = self.gpu.capabilities();
         let launch = Launch::large(&device);
         let kernels = library!(self, "histogram/list_cells.comp")?;
-        let kernel = feed.variant(self, &kernels, &launch).find()?;
+        let kernel = feed.locating_variant(self, &kernels, &launch).find()?;
         feed.dispatch(self, &kernels, &kernel)
             .with("cell_list", cell_list)
+            .with("cell_quads", Raw(cell_list))
             .groups(recorder, feed.groups(&launch))?;
 
         let window = weights.window(range, &device.limits)?;

@@ -25,7 +25,7 @@ const MOST_BLOCKS_WHERE_CAPPED: usize = 128;
 /// Every device has workgroups of this size.
 pub(super) const SMALL_GROUP: usize = 128;
 
-const LARGE_GROUP: usize = 512;
+const LARGE_GROUP: usize = 1024;
 const THREADS_PER_UNIT: usize = 1024;
 const CPU_GROUPS_PER_UNIT: usize = 4;
 /// More would leave room for too few workgroups on a compute unit.
@@ -49,6 +49,9 @@ const MOST_TILE_CELLS: usize = 1 << 15;
 /// A 32-byte memory sector of entries.
 const BUCKET_GRAIN: usize = 16;
 const PARTITION_BINDINGS: u32 = 5;
+
+/// Past this, a guess on a linear axis is not trusted to a bin. Only speed depends on it.
+pub(super) const MOST_GUESSED_BINS: usize = 1 << 17;
 
 /// The size of a kernel's workgroups, and how many of them fill the device.
 #[derive(Clone, Copy, Debug)]

@@ -64,13 +64,14 @@ pub(super) struct AxisRequest {
     kind: u32,
     bins: u32,
     keys_start: u32,
-    spans_start: u32,
-    hints_start: u32,
-    hint_origin: u32,
-    hint_shift: u32,
-    last_hint: u32,
-    search_steps: u32,
+    first_key: u32,
+    rounded_ends: [f32; 2],
+    width: f32,
+    lead: f32,
     reachable_edges: u32,
+    hint_origin: u32,
+    last_hint: u32,
+    hint_shift_and_search_steps: u32,
 }
 
 const HALF_OPEN: u32 = 0;
@@ -117,6 +118,8 @@ impl AxisRoom {
     /// The request for a checked axis, and the words that the host must write for it.
     pub fn request(&self, axis: &Axis, sample_type: SampleType) -> (AxisRequest, Vec<u32>) {
         let interval = axis.interval();
+        let first_key = sample_type.first_key_from(interval.low, false);
+        let first_sample = first_key.map_or(f64::INFINITY, |key| sample_type.value_of(key));
         let request = AxisRequest {
             low: interval.low,
             high: interval.high,
@@ -127,6 +130,11 @@ impl AxisRoom {
             },
             bins: self.bins as u32,
             keys_start: self.start as u32,
+            first_key: first_key.unwrap_or(u32::MAX),
+            rounded_ends: [interval.low, interval.high]
+                .map(|end| (end as f32).clamp(f32::MIN, f32::MAX)),
+            width: (interval.high - interval.low) as f32,
+            lead: (first_sample - interval.low).abs() as f32,
             ..AxisRequest::default()
         };
         if !axis.is_listed() {
@@ -140,12 +148,9 @@ impl AxisRoom {
         } = EdgeTable::new(axis, self.bins, sample_type);
         let request = AxisRequest {
             kind: LISTED,
-            spans_start: self.spans_start() as u32,
-            hints_start: self.hints_start() as u32,
             hint_origin: hints.origin,
-            hint_shift: hints.shift,
             last_hint: hints.first_bins.len() as u32 - 1,
-            search_steps: hints.search_steps,
+            hint_shift_and_search_steps: hints.shift | hints.search_steps << 16,
             reachable_edges,
             ..request
         };

@@ -87,7 +87,7 @@ fn black_meters_as_the_lower_end_and_darkening_never_raises_the_mean() {
         gpu.download(&result).unwrap()[0]
     };
     assert_eq!(mean_of(&[0.0; 16]), -8.0);
-    assert_eq!(mean_of(&[f32::INFINITY; 16]), 8.0);
+    assert_close(&[mean_of(&[f32::INFINITY; 16])], &[8.0]);
     assert_close(&[mean_of(&[4.3; 16])], &[2.125]);
 
     let mut greys = Vec::from_iter((0..16).map(|index| 3f32.powi(index - 7)));

@@ -177,7 +177,7 @@ impl Suite<'_, '_> {
             for (name, case, lay_out) in [
                 ("log axes", on(Axis::log(1e-3..1.0)), interleaved as LayOut),
                 ("explicit edges", on(Axis::edges(squares)), interleaved),
-                ("zoomed in", on(Axis::linear(0.4..0.6)), interleaved),
+                ("zoomed in", on(Axis::linear(0.375..0.625)), interleaved),
                 ("count on the GPU", basic.clone(), counted_on_gpu),
                 ("fields", basic.clone(), fields),
             ] {
