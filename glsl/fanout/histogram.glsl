@@ -54,11 +54,12 @@ uint FANOUT_OWN(fanout_find_bin_of_)(fanout_HistogramAxis axis, uint type, uint 
     return fanout_bin_or_reason(axis, type, bits, bin);
 }
 
-uint FANOUT_OWN(fanout_find_cell_of_)(uint type, uint dimensions, uvec2 bits) {
-    uint column = FANOUT_OWN(fanout_find_bin_of_)(FANOUT_OWN(fanout_axes_of_)[0], type, bits.x);
-    uint row = 0u;
-    if (dimensions == 2u) row = FANOUT_OWN(fanout_find_bin_of_)(FANOUT_OWN(fanout_axes_of_)[1], type, bits.y);
-    return fanout_cell_or_reason(FANOUT_OWN(fanout_axes_of_)[0].bins, column, row);
+uint FANOUT_OWN(fanout_find_cell_of_)(
+    fanout_HistogramAxis x_axis, fanout_HistogramAxis y_axis, uint type, uint dimensions, uvec2 bits
+) {
+    uint column = FANOUT_OWN(fanout_find_bin_of_)(x_axis, type, bits.x);
+    uint row = dimensions == 2u ? FANOUT_OWN(fanout_find_bin_of_)(y_axis, type, bits.y) : 0u;
+    return fanout_cell_or_reason(x_axis.bins, column, row);
 }
 
 void FANOUT_OWN(fanout_add_to_cell_of_)(uint cell, int amount) {
@@ -84,7 +85,8 @@ void FANOUT_OWN(fanout_add_sample_of_)(uint type, uint dimensions, uvec2 bits) {
         atomicOr(FANOUT_OWN(fanout_header_of_).faults, fanout_sample_type_fault);
         return;
     }
-    uint cell = FANOUT_OWN(fanout_find_cell_of_)(type, dimensions, bits);
+    uint cell = FANOUT_OWN(fanout_find_cell_of_)(
+        FANOUT_OWN(fanout_axes_of_)[0], FANOUT_OWN(fanout_axes_of_)[1], type, dimensions, bits);
     if (cell < fanout_above) {
         FANOUT_OWN(fanout_add_to_cell_of_)(cell, 1);
     } else {

@@ -81,11 +81,12 @@ const uint fanout_mantissa_bits = 23u;
 
 // A guess is a float in 1..2, whose mantissa is the sample's place on the axis in fixed point. Its
 // six roundings, at Vulkan's worst, err by under 8 units, and a bias of 8 makes that 0 to 16 too high.
+// So only a guess in the first 16 units of a bin needs checking against the bin's edge.
 const uint fanout_guess_error = 16u;
 
 // Both zeros have one key.
 uint fanout_sample_key(uint type, uint bits) {
-    if (type == fanout_f32_samples) return bits >= fanout_sign_bit ? -bits : bits | fanout_sign_bit;
+    if (type == fanout_f32_samples) return int(bits) < 0 ? -bits : bits + fanout_sign_bit;
     return type == fanout_i32_samples ? bits ^ fanout_sign_bit : bits;
 }
 
@@ -109,12 +110,27 @@ uint fanout_guess(fanout_HistogramAxis axis, uint type, uint bits) {
 
 // At least `axis.bins` for a guess on either side of the axis.
 uint fanout_guessed_bin(fanout_HistogramAxis axis, uint guess) {
-    return (guess >> axis.fraction_bits) - (fanout_one_bits >> axis.fraction_bits);
+    return (guess - fanout_one_bits) >> axis.fraction_bits;
 }
 
-// Whether the sample may belong one bin lower than guessed.
-bool fanout_is_near_edge(fanout_HistogramAxis axis, uint guess) {
-    return (guess & ((1u << axis.fraction_bits) - fanout_guess_error)) == 0u;
+// The guess's place within its bin, in the top bits of a word.
+uint fanout_guessed_fraction(fanout_HistogramAxis axis, uint guess) {
+    return guess * (2u << (31u - axis.fraction_bits));
+}
+
+// Below this fraction, the sample may belong one bin lower than guessed.
+uint fanout_near_edge(fanout_HistogramAxis axis) {
+    return fanout_guessed_fraction(axis, fanout_guess_error);
+}
+
+// A guess tells nothing of a float that is not finite, or of an integer below the axis. Those are
+// the samples whose oddness is above `fanout_guessable_oddness`.
+uint fanout_oddness(uint type, uint bits) {
+    return type == fanout_f32_samples ? bits << 1 : ~fanout_sample_key(type, bits);
+}
+
+uint fanout_guessable_oddness(fanout_HistogramAxis axis, uint type) {
+    return type == fanout_f32_samples ? (fanout_infinity_bits << 1) - 1u : ~axis.first_key;
 }
 
 // A bin at most `2^search_steps - 1` below the sample's, on a linear axis.

@@ -37,14 +37,14 @@ void prepare_to_consume() {
 void consume_batch(uint block) {
     if (take_runs()) return;
     if (IN_SHARED_MEMORY) {
-        increment_counters(cells);
+        increment_counters(cells, has_reasons);
     } else {
         FOR_BATCH(slot) if (cells[slot] < fanout_above) add_to_memory(cells[slot], 1);
     }
 }
 
 void main() {
-    uvec2 blocks = own_blocks();
+    uvec2 blocks = begin_job(BLOCK_SAMPLES);
     if (blocks.x == blocks.y) return;
     locate_blocks(blocks);
     flush_run();

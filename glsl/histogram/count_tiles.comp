@@ -18,7 +18,7 @@ void count_quad(uvec4 quad) {
     uint counters[BATCH];
     // An empty entry becomes `fanout_absent`.
     FOR_BATCH(slot) counters[slot] = bitfieldExtract(quad[slot / 2u], int(slot % 2u * 16u), 16) - 1u;
-    increment_counters(counters);
+    increment_counters(counters, true);
 }
 
 void main() {

@@ -10,16 +10,14 @@ const uint COUNTERS_PER_WORD = 32u / COUNTER_BITS;
 const uint COUNTER_MAX = 0xffffffffu >> (32u - COUNTER_BITS);
 
 // Counter `i` is in word `i % COUNTER_WORDS`: neighbouring cells are busy together, so they part.
-shared uint counter_words[COUNTER_WORDS];
+// Whole-word counters have spare ones after them, to which absent samples go.
+const uint SPARE_WORDS = 32u;
+shared uint counter_words[COUNTER_WORDS + SPARE_WORDS];
 
 uint cell_of(uint counter);
 
 uint first_bit_of(uint counter) {
     return counter / COUNTER_WORDS * COUNTER_BITS % 32u;
-}
-
-bool is_at_maximum(uint counter, uint word) {
-    return (~word & (1u << first_bit_of(counter)) * COUNTER_MAX) == 0u;
 }
 
 void clear_counters() {
@@ -53,28 +51,38 @@ void repair_wrap(uint counter, uint before) {
     }
 }
 
-// Adds one to each counter; an index of `fanout_above` or more stands for none.
-void increment_counters(uint counters[BATCH]) {
+// Adds one to each counter. If `has_absent`, an index past the last stands for none: such a sample
+// does an atomic that changes nothing, in a bank of its own, since that costs less than a branch.
+void increment_counters(uint counters[BATCH], bool has_absent) {
+    const uint counter_count = COUNTER_WORDS * COUNTERS_PER_WORD;
+    uint amounts[BATCH];
+    FOR_BATCH(slot) amounts[slot] = 1u;
+    if (has_absent) {
+        FOR_BATCH(slot) {
+            amounts[slot] = uint(counters[slot] < counter_count);
+            counters[slot] = min(counters[slot], counter_count + gl_LocalInvocationIndex % SPARE_WORDS);
+        }
+    }
     if (COUNTER_BITS == 32u) {
-        FOR_BATCH(slot) if (counters[slot] < fanout_above) atomicAdd(counter_words[counters[slot]], 1u);
+        FOR_BATCH(slot) atomicAdd(counter_words[counters[slot]], 1u);
         return;
     }
     uint before[BATCH];
     FOR_BATCH(slot) {
-        before[slot] = 0u;
-        if (counters[slot] < fanout_above) {
-            before[slot] = atomicAdd(counter_words[counters[slot] % COUNTER_WORDS], 1u << first_bit_of(counters[slot]));
-        }
+        amounts[slot] <<= first_bit_of(counters[slot]);
+        before[slot] = atomicAdd(counter_words[counters[slot] % COUNTER_WORDS], amounts[slot]);
     }
-    bool has_wrapped = false;
+    // A counter has wrapped if its top bit fell.
+    uint fallen_bits[BATCH];
+    uint any_fallen = 0u;
     FOR_BATCH(slot) {
-        bool wraps = is_at_maximum(counters[slot], before[slot]);
-        has_wrapped = has_wrapped || wraps;
+        fallen_bits[slot] = before[slot] & ~(before[slot] + amounts[slot]) & (amounts[slot] << (COUNTER_BITS - 1u));
+        any_fallen |= fallen_bits[slot];
     }
-    if (!has_wrapped) return;
+    if (any_fallen == 0u) return;
 
     uint wraps = 0u;
-    FOR_BATCH(slot) wraps |= uint(is_at_maximum(counters[slot], before[slot])) << slot;
+    FOR_BATCH(slot) wraps += min(fallen_bits[slot], 1u) << slot;
     FOR_SLOTS(chosen, wraps) repair_wrap(pick(counters, chosen), pick(before, chosen));
 }
 

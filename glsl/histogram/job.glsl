@@ -4,14 +4,12 @@ layout(push_constant) uniform Job {
     uint sample_limit;
     uint samples_before;
     bool count_is_on_gpu;
-    // False while the host knows that no count can have reached 2^32.
-    bool may_carry;
+    uint cell_count;
     // For each column: its first word in its binding, and the words from one sample to the next.
     uvec2 first_words;
     uvec2 strides;
     uvec2 region_origin;
     uvec2 region_size;
-    uint cell_count;
     // The blocks that each tile's run of the partition buffer has room for.
     uint block_capacity;
     // The cells whose weights are bound.
@@ -19,14 +17,10 @@ layout(push_constant) uniform Job {
     uint band_cells;
 };
 
-uint sample_count() {
-    if (!count_is_on_gpu) return sample_limit;
-    return min(max(header.gpu_sample_count, samples_before) - samples_before, sample_limit);
-}
-
 // The samples that an invocation handles at once, so that their loads and atomics overlap.
 #define BATCH 8u
 #define FOR_BATCH(slot) [[unroll]] for (uint slot = 0u; slot < BATCH; slot++)
+const uint BLOCK_SAMPLES = GROUP_SIZE * BATCH;
 const uint WHOLE_BATCH = (1u << BATCH) - 1u;
 
 // Visits the slots whose bits are set, and clears them. For rare work this beats a branch for each
@@ -39,4 +33,25 @@ uint pick(uint values[BATCH], uint slot) {
     uvec4 four = mix(uvec4(values[0], values[1], values[2], values[3]), uvec4(values[4], values[5], values[6], values[7]), upper.xxxx);
     uvec2 two = mix(four.xy, four.zw, upper.yy);
     return mix(two.x, two.y, upper.z);
+}
+
+// The samples of this pass.
+uint sample_count;
+
+// Sets `sample_count`, and returns the workgroup's share of the blocks of samples, as (first, end).
+uvec2 begin_job(uint block_samples) {
+    sample_count = sample_limit;
+    if (count_is_on_gpu) sample_count = min(max(header.gpu_sample_count, samples_before) - samples_before, sample_limit);
+    return share_of(divide_up(sample_count, block_samples), gl_WorkGroupID.x, gl_NumWorkGroups.x);
+}
+
+// False while the host knows that no count can have reached 2^32.
+layout(constant_id = 7) const bool MAY_CARRY = true;
+
+void add_to_memory(uint cell, int amount) {
+    if (MAY_CARRY) {
+        fanout_add_to_cell_of_counts(cell, amount);
+    } else {
+        atomicAdd(count_words[cell], uint(amount));
+    }
 }

@@ -25,7 +25,7 @@ void consume_batch(uint block) {
 }
 
 void main() {
-    uvec2 blocks = own_blocks();
+    uvec2 blocks = begin_job(BLOCK_SAMPLES);
     if (blocks.x == blocks.y) return;
     locate_blocks(blocks);
     check_loops_ran_whole();

@@ -1,156 +1,136 @@
 // Turns a workgroup's share of the samples into cells, and hands each batch of them to
 // `consume_batch`, which the including file defines.
 //
-// A GPU overlaps the work on a batch only where no branch parts its samples, so branches here are
-// taken for whole batches.
+// The usual sample must cost few instructions. So a batch is tested as a whole, by the least or the
+// greatest of some value, and each branch is taken for all its samples or for none.
 
-// Whether to search every sample's bin, for axes on which guesses are no use. Either way is right
-// for any axis.
-layout(constant_id = 19) const bool SEARCHES = false;
-
-// With more uncertain guesses in a batch, it is faster to check them all side by side.
-const int MOST_LONE_CHECKS = 2;
+// Whether the host expects an axis that needs searching. A kernel is right for any axis either way,
+// but only with this does it search a batch's samples side by side.
+layout(constant_id = 19) const bool EXPECTS_SEARCH = false;
 
 // For each sample of the batch, its cell or the reason why it has none.
 uint cells[BATCH];
+// False if every one is a cell.
+bool has_reasons;
 // This invocation's samples so far from `fanout_above` to `fanout_bad_weight`.
 uvec4 unbinned = uvec4(0u);
 
-Axis x_axis;
-Axis y_axis;
-
-// Every invocation of the workgroup calls this together.
+// Every invocation of the workgroup calls these together.
+void prepare_to_consume();
 void consume_batch(uint block);
 
-// Counts reasons in the four bytes of a word, which a batch cannot fill.
-uint reason_byte(uint cell) {
-    uint reason = cell - fanout_above;
-    return reason < 4u ? 1u << 8u * reason : 0u;
-}
-
-void tally(uint reason_bytes) {
-    unbinned.xyz += (uvec3(reason_bytes) >> uvec3(0, 8, 16)) & 0xffu;
-    if (SAMPLE_TYPE == CELL_SAMPLES) unbinned.w += reason_bytes >> 24;
+uint greatest(uint values[BATCH]) {
+    uint result = 0u;
+    FOR_BATCH(slot) result = max(result, values[slot]);
+    return result;
 }
 
 void tally_batch(uint present) {
-    uint reason_bytes = 0u;
+    // A batch's counts of the five reasons fit in four bits each.
+    uint reasons = 0u;
     FOR_BATCH(slot) {
-        cells[slot] = (present & (1u << slot)) != 0u ? cells[slot] : fanout_absent;
-        reason_bytes += reason_byte(cells[slot]);
+        if (present != WHOLE_BATCH) cells[slot] |= uint(bitfieldExtract(~int(present), int(slot), 1));
+        reasons += 1u << 4u * min(cells[slot] - fanout_above, 5u);
     }
-    tally(reason_bytes);
+    unbinned.xyz += (uvec3(reasons) >> uvec3(0, 4, 8)) & 15u;
+    if (SAMPLE_TYPE == CELL_SAMPLES) unbinned.w += (reasons >> 12) & 15u;
 }
 
-// Whether `bin` is surely the sample's.
-bool guess_bin(Axis axis, uint bits, out uint bin) {
-    uint guess = fanout_guess(axis, SAMPLE_TYPE, bits);
-    bin = fanout_guessed_bin(axis, guess);
-    bool is_guessable = SAMPLE_TYPE == fanout_f32_samples
-        ? fanout_is_finite(SAMPLE_TYPE, bits)
-        : fanout_sample_key(SAMPLE_TYPE, bits) >= axis.first_key;
-    bool is_inside = bin < (axis.fraction_bits != 0u ? axis.bins : 0u);
-    bool is_clear = !fanout_is_near_edge(axis, guess);
-    return is_guessable && is_inside && is_clear;
-}
-
-// Returns a bit for each sample whose guess is not certain.
-uint guess_cells() {
-    uint uncertain = 0u;
-    FOR_BATCH(slot) {
-        bool is_certain = guess_bin(x_axis, samples[slot].x, cells[slot]);
-        if (DIMENSIONS == 2u) {
-            uint row;
-            bool is_row_certain = guess_bin(y_axis, samples[slot].y, row);
-            cells[slot] += row * x_axis.bins;
-            is_certain = is_certain && is_row_certain;
-        }
-        uncertain |= is_certain ? 0u : 1u << slot;
-    }
-    return uncertain;
-}
-
-uint checked_guess(Axis axis, uint bits) {
-    uint guess = fanout_guess(axis, SAMPLE_TYPE, bits);
-    uint bin = fanout_guessed_bin(axis, guess);
-    bool is_near_edge = fanout_is_near_edge(axis, guess);
-    // The first edge moves only samples that are below anyway, and a subgroup loads it once.
-    uint edge = is_near_edge && bin <= axis.bins ? bin : 0u;
-    bin -= uint(fanout_sample_key(SAMPLE_TYPE, bits) < tables[axis.keys_start + edge]);
-    return fanout_bin_or_reason(axis, SAMPLE_TYPE, bits, bin);
-}
-
-void check_all_guesses(uint present) {
-    FOR_BATCH(slot) {
-        uint row = DIMENSIONS == 2u ? checked_guess(y_axis, samples[slot].y) : 0u;
-        cells[slot] = fanout_cell_or_reason(x_axis.bins, checked_guess(x_axis, samples[slot].x), row);
-    }
-    tally_batch(present);
-}
-
-void search_one_by_one(uint slots, uint present) {
-    FOR_SLOTS(chosen, slots) {
-        uvec2 bits = samples[0];
-        FOR_BATCH(slot) bits = mix(bits, samples[slot], bvec2(slot == chosen));
-        uint cell = fanout_find_cell_of_counts(SAMPLE_TYPE, DIMENSIONS, bits);
-        if ((present & (1u << chosen)) == 0u) cell = fanout_absent;
-        tally(reason_byte(cell));
-        FOR_BATCH(slot) cells[slot] = slot == chosen ? cell : cells[slot];
-    }
-}
-
-// The searches of a batch go in step, so that their loads overlap.
-void search_bins(Axis axis, uint dimension, out uint bins[BATCH]) {
-    FOR_BATCH(slot) bins[slot] = fanout_start_search_of_counts(axis, SAMPLE_TYPE, samples[slot][dimension]);
+void search_side_by_side(Axis axis, uint values[BATCH], out uint bins[BATCH]) {
+    FOR_BATCH(slot) bins[slot] = fanout_start_search_of_counts(axis, SAMPLE_TYPE, values[slot]);
     for (uint stride = (1u << axis.search_steps) >> 1; stride != 0u; stride >>= 1) {
         FOR_BATCH(slot) {
-            uint key = fanout_sample_key(SAMPLE_TYPE, samples[slot][dimension]);
-            bins[slot] = fanout_step_search_of_counts(axis, key, bins[slot], stride);
+            bins[slot] = fanout_step_search_of_counts(axis, fanout_sample_key(SAMPLE_TYPE, values[slot]), bins[slot], stride);
         }
     }
-    FOR_BATCH(slot) bins[slot] = fanout_bin_or_reason(axis, SAMPLE_TYPE, samples[slot][dimension], bins[slot]);
+    FOR_BATCH(slot) bins[slot] = fanout_bin_or_reason(axis, SAMPLE_TYPE, values[slot], bins[slot]);
 }
 
-void locate_batch(uint present) {
-    if (SAMPLE_TYPE == CELL_SAMPLES) {
-        FOR_BATCH(slot) cells[slot] = samples[slot].x;
-        tally_batch(present);
-    } else if (SEARCHES) {
-        search_bins(x_axis, 0u, cells);
-        if (DIMENSIONS == 2u) {
-            uint rows[BATCH];
-            search_bins(y_axis, 1u, rows);
-            FOR_BATCH(slot) cells[slot] = fanout_cell_or_reason(x_axis.bins, cells[slot], rows[slot]);
+void search_in_turn(uint dimension, uint values[BATCH], inout uint bins[BATCH]) {
+    [[dont_unroll]] for (uint turn = 0u; turn < BATCH; turn++) {
+        uint bin = fanout_find_bin_of_counts(axes[dimension], SAMPLE_TYPE, pick(values, turn));
+        FOR_BATCH(slot) bins[slot] = slot + 1u < BATCH ? bins[(slot + 1u) % BATCH] : bin;
+    }
+}
+
+bool is_before_edge(Axis axis, uint bits, uint edge) {
+    return fanout_sample_key(SAMPLE_TYPE, bits) < tables[axis.keys_start + min(edge, axis.bins)];
+}
+
+// Each fraction holds its slot in its lowest bits, so the least names the sample nearest an edge.
+void check_edges(Axis axis, uint values[BATCH], uint fractions[BATCH], uint least, inout uint bins[BATCH]) {
+    uint near_edge = fanout_near_edge(axis);
+    uint gap_to_next = 0xffffffffu;
+    FOR_BATCH(slot) gap_to_next = min(gap_to_next, fractions[slot] + ~least);
+    if (least + gap_to_next + 1u >= near_edge) {
+        uint bits = pick(values, least % BATCH);
+        if (is_before_edge(axis, bits, fanout_guessed_bin(axis, fanout_guess(axis, SAMPLE_TYPE, bits)))) {
+            FOR_BATCH(slot) bins[slot] -= uint(fractions[slot] == least);
         }
-        tally_batch(present);
     } else {
-        uint uncertain = guess_cells() | (present ^ WHOLE_BATCH);
-        if (uncertain == 0u) return;
-        if (bitCount(uncertain) > MOST_LONE_CHECKS && min(x_axis.fraction_bits, y_axis.fraction_bits) != 0u) {
-            check_all_guesses(present);
-        } else {
-            search_one_by_one(uncertain, present);
-        }
+        // The first edge moves only samples that are below anyway, and a subgroup loads it once.
+        FOR_BATCH(slot) bins[slot] -= uint(is_before_edge(axis, values[slot], fractions[slot] < near_edge ? bins[slot] : 0u));
     }
 }
 
-// The workgroup's blocks, as (first, end).
-uvec2 own_blocks() {
-    return share_of(block_count(), gl_WorkGroupID.x, gl_NumWorkGroups.x);
+// Returns whether some of `bins` may be reasons.
+bool guess_bins(Axis axis, uint dimension, uint values[BATCH], out uint bins[BATCH]) {
+    uint fractions[BATCH];
+    uint least_fraction = 0xffffffffu;
+    uint oddness = 0u;
+    FOR_BATCH(slot) {
+        uint guess = fanout_guess(axis, SAMPLE_TYPE, values[slot]);
+        bins[slot] = fanout_guessed_bin(axis, guess);
+        fractions[slot] = fanout_guessed_fraction(axis, guess) + slot;
+        least_fraction = min(least_fraction, fractions[slot]);
+        oddness = max(oddness, fanout_oddness(SAMPLE_TYPE, values[slot]));
+    }
+    if (axis.fraction_bits == 0u) {
+        search_in_turn(dimension, values, bins);
+        return true;
+    }
+    if (least_fraction < fanout_near_edge(axis)) check_edges(axis, values, fractions, least_fraction, bins);
+    if (greatest(bins) < axis.bins && oddness <= fanout_guessable_oddness(axis, SAMPLE_TYPE)) return false;
+    FOR_BATCH(slot) bins[slot] = fanout_bin_or_reason(axis, SAMPLE_TYPE, values[slot], bins[slot]);
+    return true;
 }
 
-// Every invocation of the workgroup calls this together.
-void prepare_to_consume();
+bool find_bins(Axis axis, uint dimension, out uint bins[BATCH]) {
+    uint values[BATCH];
+    FOR_BATCH(slot) values[slot] = samples[slot][dimension];
+    if (SAMPLE_TYPE == CELL_SAMPLES) {
+        bins = values;
+        return greatest(bins) >= fanout_above;
+    }
+    if (!EXPECTS_SEARCH) return guess_bins(axis, dimension, values, bins);
+    search_side_by_side(axis, values, bins);
+    return true;
+}
+
+void locate_batch(Axis x_axis, Axis y_axis, uint present) {
+    has_reasons = find_bins(x_axis, 0u, cells);
+    if (DIMENSIONS == 2u) {
+        uint rows[BATCH];
+        if (find_bins(y_axis, 1u, rows)) has_reasons = true;
+        if (has_reasons) {
+            FOR_BATCH(slot) cells[slot] = fanout_cell_or_reason(x_axis.bins, cells[slot], rows[slot]);
+        } else {
+            FOR_BATCH(slot) cells[slot] += rows[slot] * x_axis.bins;
+        }
+    }
+    has_reasons = has_reasons || present != WHOLE_BATCH;
+    if (has_reasons) tally_batch(present);
+}
 
 void locate_blocks(uvec2 blocks) {
-    uint present = load_batch(blocks.x);
-    x_axis = axes[0];
-    y_axis = axes[DIMENSIONS - 1u];
+    request_batch(blocks.x);
+    Axis x_axis = axes[0];
+    Axis y_axis = axes[DIMENSIONS - 1u];
     prepare_to_consume();
     for (uint block = blocks.x; block < blocks.y; block++) {
-        locate_batch(present);
+        locate_batch(x_axis, y_axis, receive_batch(block));
         // The next batch is on its way while this one is counted.
-        if (block + 1u < blocks.y) present = load_batch(block + 1u);
+        request_batch(min(block + 1u, blocks.y - 1u));
         consume_batch(block);
     }
 }

@@ -19,9 +19,10 @@ void main() {
 
     // In the order of the header's words.
     uvec4 extents = uvec4(0u);
-    uvec2 blocks = share_of(block_count(), gl_WorkGroupID.x, gl_NumWorkGroups.x);
+    uvec2 blocks = begin_job(BLOCK_SAMPLES);
     for (uint block = blocks.x; block < blocks.y; block++) {
-        uint present = load_batch(block);
+        request_batch(block);
+        uint present = receive_batch(block);
         FOR_BATCH(slot) {
             uvec2 bits = uvec2(samples[slot].x, samples[slot][DIMENSIONS - 1u]);
             bool is_finite = fanout_is_finite(SAMPLE_TYPE, bits.x) && fanout_is_finite(SAMPLE_TYPE, bits.y);

@@ -16,7 +16,8 @@ layout(std430) writeonly buffer Partition { uvec4 bucket_quads[]; };
 // The batches after which evenly spread samples have nearly filled the buckets.
 layout(constant_id = 15) const uint BATCHES_PER_ROUND = 1;
 
-// The buckets fill in step, so an odd stride keeps their ends in different banks.
+// The buckets fill in step, so an odd stride keeps their ends in different banks. The extra word
+// takes the entries that have no place, and is never read.
 const uint BUCKET_STRIDE = BUCKET_SLOTS / 2u + 1u;
 
 shared uint bucket_words[TILES * BUCKET_STRIDE];
@@ -29,6 +30,7 @@ shared uint reserved_blocks[2];
 uint batches_done = 0u;
 uint blocks_written = 0u;
 uint longest_bucket = 0u;
+uint met_entries = 0u;
 
 void add_run(uint cell, int amount) {
     add_through_cache(cell, amount);
@@ -54,7 +56,7 @@ void write_block() {
 
 // Samples that lie outside or in one cell leave the buckets almost empty: those can wait.
 void end_round() {
-    if (longest_bucket >= BUCKET_SLOTS / 4u) due_round = batches_done;
+    if (met_entries != 0u && longest_bucket >= BUCKET_SLOTS / 4u) due_round = batches_done;
     barrier();
     if (due_round == batches_done) {
         uint next_block;
@@ -65,28 +67,38 @@ void end_round() {
     barrier();
 }
 
+// NVIDIA's driver puts a slow test for a common address before an atomic, unless both its amount
+// varies and its result is used. Both atomics here are of that form.
 void fill_buckets() {
-    uint places[BATCH];
+    uint tiles[BATCH];
+    uint amounts[BATCH];
     FOR_BATCH(slot) {
-        places[slot] = 0u;
-        if (cells[slot] < fanout_above) places[slot] = atomicAdd(bucket_lengths[tile_of(cells[slot])], 1u);
+        tiles[slot] = tile_of(cells[slot]);
+        amounts[slot] = 1u;
     }
-    uint furthest = 0u;
-    FOR_BATCH(slot) {
-        uint cell = cells[slot];
-        uint place = places[slot];
-        furthest = max(furthest, place);
-        if (cell < fanout_above && place < BUCKET_SLOTS) {
-            uint entry = (number_in_tile(cell) + 1u) << (place % 2u * 16u);
-            atomicOr(bucket_words[tile_of(cell) * BUCKET_STRIDE + place / 2u], entry);
+    if (has_reasons) {
+        FOR_BATCH(slot) {
+            amounts[slot] = uint(cells[slot] < fanout_above);
+            if (amounts[slot] == 0u) tiles[slot] = gl_LocalInvocationIndex % TILES;
         }
     }
-    if (furthest >= BUCKET_SLOTS) {
+    // An absent sample's place is -1.
+    uint places[BATCH];
+    FOR_BATCH(slot) places[slot] = atomicAdd(bucket_lengths[tiles[slot]], amounts[slot]);
+    if (has_reasons) FOR_BATCH(slot) places[slot] |= amounts[slot] - 1u;
+    int furthest = 0;
+    FOR_BATCH(slot) {
+        furthest = max(furthest, int(places[slot]));
+        uint place = min(places[slot], BUCKET_SLOTS);
+        uint entry = (number_in_tile(cells[slot]) + 1u) << (place % 2u * 16u);
+        met_entries |= atomicAdd(bucket_words[tiles[slot] * BUCKET_STRIDE + place / 2u], entry);
+    }
+    if (furthest >= int(BUCKET_SLOTS)) {
         uint overflows = 0u;
-        FOR_BATCH(slot) overflows |= uint(places[slot] >= BUCKET_SLOTS) << slot;
+        FOR_BATCH(slot) overflows |= uint(int(places[slot]) >= int(BUCKET_SLOTS)) << slot;
         FOR_SLOTS(chosen, overflows) add_through_cache(pick(cells, chosen), 1);
     }
-    longest_bucket = max(longest_bucket, furthest);
+    longest_bucket = max(longest_bucket, uint(furthest));
 }
 
 void consume_batch(uint block) {
@@ -107,7 +119,7 @@ void prepare_to_consume() {
 }
 
 void main() {
-    uvec2 blocks = own_blocks();
+    uvec2 blocks = begin_job(BLOCK_SAMPLES);
     if (blocks.x == blocks.y) return;
     locate_blocks(blocks);
     flush_run();

@@ -14,8 +14,9 @@ void flush_run() {
 
 // Marks the cells that it has counted as absent. Returns whether that is all of them.
 bool take_runs() {
-    uint cell = cells[BATCH / 2u];
-    if (cell != cells[0] && cell != cells[BATCH - 1u]) return false;
+    uint cell = cells[0];
+    if (((cell ^ cells[2]) | (cell ^ cells[5]) | (cell ^ cells[7])) != 0u) return false;
+    has_reasons = true;
     if (cell != run_cell) flush_run();
     run_cell = cell;
     int taken = 0;

@@ -1,4 +1,6 @@
-// Loads samples in blocks of one batch for each invocation. A kernel defines one of PACKED, STRIDED
+// Loads samples in blocks of one batch for each invocation: `request_batch` starts the loads, and
+// `receive_batch` returns a bit for each slot that holds a sample.
+// A kernel defines one of PACKED, STRIDED
 // and TEXTURE (as the texture's type).
 
 // The samples of a weighted histogram reach the count as the cells that they were found to be in.
@@ -8,10 +10,6 @@ layout(constant_id = 3) const uint DIMENSIONS = 2;
 
 // The bits of the current batch.
 uvec2 samples[BATCH];
-
-uint block_count() {
-    return divide_up(sample_count(), GROUP_SIZE * BATCH);
-}
 
 #ifdef TEXTURE
 
@@ -43,8 +41,10 @@ uint channel_bits(ivec4 texel, uint channel) {
     return uint(texel[channel & 3u]);
 }
 
+uint present_texels;
+
 // A batch is a run down one column, so a workgroup reads a band of whole texture tiles.
-uint load_batch(uint block) {
+void request_batch(uint block) {
     uint run = block * GROUP_SIZE + gl_LocalInvocationIndex;
     uvec2 top = uvec2(run % region_size.x, run / region_size.x * BATCH);
     uint present = (1u << min(region_size.y - min(top.y, region_size.y), BATCH)) - 1u;
@@ -54,50 +54,66 @@ uint load_batch(uint block) {
         if (DIMENSIONS == 2u) samples[slot].y = channel_bits(texelFetch(image, texel, 0), Y_CHANNEL);
         if (MASKED && !(texelFetch(mask, texel, 0).r > 0)) present &= ~(1u << slot);
     }
-    return present;
+    present_texels = present;
+}
+
+uint receive_batch(uint block) {
+    return present_texels;
 }
 
 #else
 
 layout(std430) readonly buffer XWords { uint x_words[]; };
 #ifdef PACKED
-// The same range as `x_words`.
-layout(std430) readonly buffer Quads { uvec4 quads[]; };
 #define y_words x_words
-// Neighbours in the buffer are often alike, which an invocation can use if it gets them all.
-layout(constant_id = 7) const uint ADJACENT_SAMPLES = BATCH;
 #else
 layout(std430) readonly buffer YWords { uint y_words[]; };
-const uint ADJACENT_SAMPLES = 1u;
 #endif
 
 uint sample_index(uint block, uint slot) {
-    uint run = (block * (BATCH / ADJACENT_SAMPLES) + slot / ADJACENT_SAMPLES) * GROUP_SIZE + gl_LocalInvocationIndex;
-    return run * ADJACENT_SAMPLES + slot % ADJACENT_SAMPLES;
+#ifdef PACKED
+    // Neighbours in the buffer are often alike, which an invocation can use if it gets them all.
+    return (block * GROUP_SIZE + gl_LocalInvocationIndex) * BATCH + slot;
+#else
+    return (block * BATCH + slot) * GROUP_SIZE + gl_LocalInvocationIndex;
+#endif
 }
 
-// Returns a bit for each slot that holds a sample.
-uint load_batch(uint block) {
-    uint count = sample_count();
+uvec2 load_sample(uint index) {
+    uvec2 words = first_words + strides * index;
+    return uvec2(x_words[words.x], DIMENSIONS == 2u ? y_words[words.y] : 0u);
+}
+
+void load_words(uint block) {
+    FOR_BATCH(slot) samples[slot] = load_sample(min(sample_index(block, slot), sample_count - 1u));
+}
+
 #ifdef PACKED
-    if (sample_index(block, BATCH - 1u) < count) {
-        [[unroll]] for (uint slot = 0u; slot < BATCH; slot += 4u / DIMENSIONS) {
-            uvec4 quad = quads[first_words.x / 4u + sample_index(block, slot) / (4u / DIMENSIONS)];
-            [[unroll]] for (uint word = 0u; word < 4u; word++) {
-                samples[slot + word / DIMENSIONS][word % DIMENSIONS] = quad[word];
-            }
+// The same range as `x_words`. It holds at least one batch.
+// It is not `readonly`, which would let a compiler put off its loads until they are needed.
+layout(std430) buffer Quads { uvec4 quads[]; };
+
+void request_batch(uint block) {
+    const uint batch_quads = BATCH * DIMENSIONS / 4u;
+    uint batch = min(block * GROUP_SIZE + gl_LocalInvocationIndex, sample_limit / BATCH - 1u);
+    [[unroll]] for (uint turn = 0u; turn < batch_quads; turn++) {
+        uvec4 quad = quads[first_words.x / 4u + batch * batch_quads + turn];
+        [[unroll]] for (uint word = 0u; word < 4u; word++) {
+            samples[(4u * turn + word) / DIMENSIONS][word % DIMENSIONS] = quad[word];
         }
-        return WHOLE_BATCH;
     }
+}
+#else
+#define request_batch load_words
 #endif
+
+uint receive_batch(uint block) {
+    if (sample_index(block, BATCH - 1u) < sample_count) return WHOLE_BATCH;
     uint present = 0u;
-    FOR_BATCH(slot) {
-        uint index = sample_index(block, slot);
-        present |= uint(index < count) << slot;
-        uvec2 words = first_words + strides * min(index, count - 1u);
-        samples[slot].x = x_words[words.x];
-        if (DIMENSIONS == 2u) samples[slot].y = y_words[words.y];
-    }
+    FOR_BATCH(slot) present |= uint(sample_index(block, slot) < sample_count) << slot;
+#ifdef PACKED
+    if (present != 0u) load_words(block);
+#endif
     return present;
 }
 

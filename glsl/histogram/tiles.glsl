@@ -14,7 +14,8 @@ const uint LINE_MASK = (1u << LINE_BITS) - 1u;
 
 // Each deal gives every tile one line, starting with this tile.
 uint first_tile_of(uint deal) {
-    return (deal * 0x9e3779b1u) >> (32u - TILE_BITS);
+    // Steps of the golden ratio spread the deals of a busy column over all tiles.
+    return deal * ((0x9e3779b1u >> (32u - TILE_BITS)) | 1u);
 }
 
 uint tile_of(uint cell) {
@@ -22,7 +23,7 @@ uint tile_of(uint cell) {
 }
 
 uint number_in_tile(uint cell) {
-    return ((cell >> TILE_BITS) & ~LINE_MASK) | (cell & LINE_MASK);
+    return ((cell >> (LINE_BITS + TILE_BITS)) << LINE_BITS) + (cell & LINE_MASK);
 }
 
 uint cell_in_tile(uint tile, uint number) {

@@ -89,19 +89,18 @@ uvec2 admit(uint index, uint cell, uint bits) {
 }
 
 void main() {
-    uint count = sample_count();
-    uvec2 blocks = share_of(divide_up(count, GROUP_SIZE * BATCH), gl_WorkGroupID.x, gl_NumWorkGroups.x);
+    uvec2 blocks = begin_job(BLOCK_SAMPLES);
     if (blocks.x == blocks.y) return;
     clear_cache();
     barrier();
     for (uint block = blocks.x; block < blocks.y; block++) {
-        uint first = block * GROUP_SIZE * BATCH + gl_LocalInvocationIndex;
+        uint first = block * BLOCK_SAMPLES + gl_LocalInvocationIndex;
         uvec2 batch[BATCH];
         FOR_BATCH(slot) {
             uint index = first + slot * GROUP_SIZE;
-            uint inside = min(index, count - 1u);
+            uint inside = min(index, sample_count - 1u);
             batch[slot] = uvec2(cell_list[inside], x_words[first_words.x + strides.x * inside]);
-            if (index >= count) batch[slot].x = fanout_absent;
+            if (index >= sample_count) batch[slot].x = fanout_absent;
         }
         FOR_BATCH(slot) batch[slot] = admit(first + slot * GROUP_SIZE, batch[slot].x, batch[slot].y);
         if (SUM_PLANE != NO_PLANE) add_to_sums(batch);

@@ -26,12 +26,11 @@ struct Job {
     sample_limit: u32,
     samples_before: u32,
     count_is_on_gpu: u32,
-    may_carry: u32,
+    cell_count: u32,
     first_words: [u32; 2],
     strides: [u32; 2],
     region_origin: [u32; 2],
     region_size: [u32; 2],
-    cell_count: u32,
     block_capacity: u32,
     band_start: u32,
     band_cells: u32,
@@ -44,6 +43,7 @@ struct Feed<'a> {
     sample_type: u32,
     dimensions: u32,
     searches: bool,
+    may_carry: bool,
 }
 
 enum Input<'a> {
@@ -79,6 +79,7 @@ impl<'a> Feed<'a> {
             sample_type: grid.sample_type as u32,
             dimensions: columns.len() as u32,
             searches: false,
+            may_carry: true,
         })
     }
 
@@ -99,6 +100,7 @@ impl<'a> Feed<'a> {
             sample_type: grid.sample_type as u32,
             dimensions: texels.channels.len() as u32,
             searches: false,
+            may_carry: true,
         }
     }
 
@@ -106,18 +108,24 @@ impl<'a> Feed<'a> {
         self.job.sample_limit as usize
     }
 
-    fn variant<'k>(&self, grid: &Grid, kernels: &'k Kernels, launch: &Launch) -> Variant<'k> {
-        let entry = match self.input {
+    fn entry(&self) -> &'static str {
+        match self.input {
             Input::Packed(_) => "Packed",
             Input::Strided(_) => "Strided",
             Input::Image(_, SampleType::F32) => "FloatImage",
             Input::Image(_, SampleType::I32) => "IntImage",
             Input::Image(_, SampleType::U32) => "UintImage",
-        };
-        let variant = grid.variant(kernels, entry, launch.group_size);
-        let variant = variant
+        }
+    }
+
+    fn typed<'k>(&self, variant: Variant<'k>) -> Variant<'k> {
+        variant
             .constant("SAMPLE_TYPE", self.sample_type)
-            .constant("DIMENSIONS", self.dimensions);
+            .constant("DIMENSIONS", self.dimensions)
+    }
+
+    fn variant<'k>(&self, grid: &Grid, kernels: &'k Kernels, launch: &Launch) -> Variant<'k> {
+        let variant = self.typed(grid.variant(kernels, self.entry(), launch.group_size));
         let Input::Image(texels, _) = self.input else {
             return variant;
         };
@@ -138,7 +146,14 @@ impl<'a> Feed<'a> {
         launch: &Launch,
     ) -> Variant<'k> {
         self.variant(grid, kernels, launch)
-            .constant("SEARCHES", self.searches)
+            .constant("EXPECTS_SEARCH", self.searches)
+    }
+
+    /// Specializes a kernel that includes `totals.glsl`.
+    fn adding<'k>(&self, variant: Variant<'k>) -> Variant<'k> {
+        variant
+            .constant("MAY_CARRY", self.may_carry)
+            .constant("CACHE_SLOTS", plan::CELL_CACHE_SLOTS as u32)
     }
 
     fn dispatch<'k>(
@@ -235,16 +250,22 @@ impl Grid {
                 .rooms
                 .iter()
                 .any(|room| room.bins > plan::MOST_GUESSED_BINS);
+        let may_carry = self.may_carry(samples);
         recorder.labelled("accumulate histogram", |recorder| {
             overlay.map_or(Ok(()), |axes| self.set_axes(recorder, axes))?;
             self.for_each_pass(recorder, source, samples, size, |recorder, feed, range| {
-                let feed = Feed { searches, ..feed };
+                let feed = Feed {
+                    searches,
+                    may_carry,
+                    ..feed
+                };
                 let feed = match &source.weights {
                     Some(weights) => self.weigh(recorder, &feed, weights, range, &cell_list)?,
                     None => feed,
                 };
                 match plan {
-                    Plan::Direct => self.count(recorder, &feed, None),
+                    Plan::Direct => self.count_singly(recorder, &feed),
+                    Plan::Merged => self.count(recorder, &feed, None),
                     Plan::Shared(counters) => self.count(recorder, &feed, Some(counters)),
                     Plan::Partitioned(tiles) => {
                         self.count_by_tiles(recorder, feed, &tiles, &partition)
@@ -263,8 +284,9 @@ impl Grid {
             .method
             .and_then(|method| Plan::of(method, &device, self.cells, scratch_words));
         match chosen.unwrap_or_else(|| Plan::choose(&device, self.cells, samples, scratch_words)) {
-            // Neighbouring texels are alike, which the direct method makes use of.
-            Plan::Partitioned(_) if matches!(source.origin, Origin::Image(_)) => Plan::Direct,
+            Plan::Direct | Plan::Partitioned(_) if matches!(source.origin, Origin::Image(_)) => {
+                Plan::for_image(&device, self.cells)
+            }
             plan => plan,
         }
     }
@@ -299,7 +321,6 @@ impl Grid {
                 sample_limit: range.len() as u32,
                 samples_before: u32::try_from(start).unwrap_or(u32::MAX),
                 count_is_on_gpu: source.gpu_count.is_some().into(),
-                may_carry: self.may_carry(samples).into(),
                 cell_count: self.cells as u32,
                 ..Job::default()
             };
@@ -322,6 +343,15 @@ impl Grid {
             .groups(recorder, [1; 3])
     }
 
+    fn count_singly(&self, recorder: &mut Recorder, feed: &Feed<'_>) -> Result<()> {
+        let kernels = library!(self, "histogram/count_singly.comp")?;
+        let variant = feed.typed(self.variant(&kernels, feed.entry(), SMALL_GROUP));
+        let kernel = variant.constant("MAY_CARRY", feed.may_carry).find()?;
+        let groups = Launch::single_groups(&self.gpu.capabilities(), feed.samples());
+        feed.dispatch(self, &kernels, &kernel)
+            .groups(recorder, [groups as u32, 1, 1])
+    }
+
     fn count(
         &self,
         recorder: &mut Recorder,
@@ -335,7 +365,7 @@ impl Grid {
             Launch::small(&device)
         };
         let kernels = library!(self, "histogram/count.comp")?;
-        let mut variant = with_cell_cache(feed.locating_variant(self, &kernels, &launch));
+        let mut variant = feed.adding(feed.locating_variant(self, &kernels, &launch));
         if let Some(counters) = counters {
             variant = with_counters(variant, counters).constant("IN_SHARED_MEMORY", true);
         }
@@ -354,7 +384,10 @@ impl Grid {
         recorder.fill(&self.state.slice(Header::PARTITION_BLOCKS)?, 0)?;
 
         let kernels = library!(self, "histogram/partition.comp")?;
-        let variant = with_tiles(feed.locating_variant(self, &kernels, &tiles.launch), tiles);
+        let variant = with_tiles(
+            feed.adding(feed.locating_variant(self, &kernels, &tiles.launch)),
+            tiles,
+        );
         let kernel = variant
             .constant("BATCHES_PER_ROUND", tiles.batches_per_round as u32)
             .find()?;
@@ -364,7 +397,7 @@ impl Grid {
 
         let kernels = library!(self, "histogram/count_tiles.comp")?;
         let variant = with_tiles(
-            self.variant(&kernels, "main", tiles.launch.group_size),
+            feed.adding(self.variant(&kernels, "main", tiles.launch.group_size)),
             tiles,
         );
         let kernel = with_counters(variant, tiles.counters).find()?;
@@ -424,13 +457,10 @@ impl Grid {
         )?;
         Ok(Feed {
             sample_type: CELL_SAMPLES,
+            may_carry: feed.may_carry,
             ..cells
         })
     }
-}
-
-fn with_cell_cache(variant: Variant<'_>) -> Variant<'_> {
-    variant.constant("CACHE_SLOTS", plan::CELL_CACHE_SLOTS as u32)
 }
 
 fn with_counters(variant: Variant<'_>, counters: Counters) -> Variant<'_> {
@@ -440,7 +470,7 @@ fn with_counters(variant: Variant<'_>, counters: Counters) -> Variant<'_> {
 }
 
 fn with_tiles<'a>(variant: Variant<'a>, tiles: &Tiles) -> Variant<'a> {
-    with_cell_cache(variant)
+    variant
         .constant("TILE_BITS", tiles.count.ilog2())
         .constant("BUCKET_SLOTS", tiles.bucket_slots as u32)
 }

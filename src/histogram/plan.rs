@@ -6,8 +6,11 @@ use crate::gpu::Capabilities;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
-    /// One atomic in memory for each sample. For few samples on a large grid.
+    /// One atomic in memory for each sample. For few samples, and for CPU devices.
     Direct,
+    /// As `Direct`, but neighbouring samples of one cell share an atomic. For images, and for many
+    /// samples where no other method fits.
+    Merged,
     /// Each workgroup counts in shared memory. For grids of up to 65,536 cells, or fewer where
     /// shared memory is small.
     Shared,
@@ -27,17 +30,20 @@ pub(super) const SMALL_GROUP: usize = 128;
 
 const LARGE_GROUP: usize = 1024;
 const THREADS_PER_UNIT: usize = 1024;
+/// How many times over the direct method may fill the device with workgroups.
+const SINGLE_WAVES: usize = 2;
 const CPU_GROUPS_PER_UNIT: usize = 4;
 /// More would leave room for too few workgroups on a compute unit.
 const MOST_COUNTER_BYTES: usize = 32 << 10;
 const LEAST_COUNTERS: usize = 1024;
-const MOST_BUCKET_BYTES: usize = 38 << 10;
+const MOST_BUCKET_BYTES: usize = 42 << 10;
 pub(super) const CELL_CACHE_SLOTS: usize = 251;
 const WEIGHT_CACHE_BYTES: usize = 40 << 10;
 const CACHE_SLOT_BYTES: usize = 8;
 /// The shared variables that are too small to name.
-const SPARE_SHARED_BYTES: usize = 64;
-/// Narrow counters must save more atomics than clearing and flushing them costs.
+const SPARE_SHARED_BYTES: usize = 256;
+/// Counters must save more atomics than clearing and flushing them costs.
+const SAMPLES_PER_COUNTER: usize = 8;
 const SAMPLES_PER_NARROW_COUNTER: usize = 32;
 /// Below this, the partition's two further barriers cost more than it saves.
 const LEAST_PARTITIONED_SAMPLES: usize = 1 << 21;
@@ -46,8 +52,8 @@ const PREFERRED_TILES: usize = 128;
 const LEAST_TILES: usize = 16;
 /// An entry of a bucket has 16 bits, and one value for none.
 const MOST_TILE_CELLS: usize = 1 << 15;
-/// A 32-byte memory sector of entries.
-const BUCKET_GRAIN: usize = 16;
+/// The entries of one 16-byte store.
+const BUCKET_GRAIN: usize = 8;
 const PARTITION_BINDINGS: u32 = 5;
 
 /// Past this, a guess on a linear axis is not trusted to a bin. Only speed depends on it.
@@ -94,6 +100,18 @@ impl Launch {
             group_size,
             resident_groups,
             loops_are_capped: device.loops_are_capped,
+        }
+    }
+
+    /// The workgroups of the kernel that takes one sample at a time.
+    pub fn single_groups(device: &Capabilities, samples: usize) -> usize {
+        let launch = Self::small(device);
+        if device.is_cpu {
+            launch.groups(samples)
+        } else {
+            samples
+                .div_ceil(launch.group_size)
+                .min(SINGLE_WAVES * launch.resident_groups)
         }
     }
 
@@ -229,6 +247,7 @@ impl Tiles {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Plan {
     Direct,
+    Merged,
     Shared(Counters),
     Partitioned(Tiles),
 }
@@ -243,6 +262,7 @@ impl Plan {
     ) -> Option<Self> {
         match method {
             Method::Direct => Some(Self::Direct),
+            Method::Merged => Some(Self::Merged),
             Method::Shared => Counters::fitting(device, cells).map(Self::Shared),
             Method::Partitioned => {
                 Tiles::fitting(device, cells, scratch_words).map(Self::Partitioned)
@@ -257,35 +277,45 @@ impl Plan {
         samples: usize,
         scratch_words: usize,
     ) -> Self {
-        let plan = match Counters::fitting(device, cells) {
-            // A CPU's caches do what narrow counters and tiles do for a GPU.
-            Some(counters) if device.is_cpu => {
-                let flushed = cells * Launch::large(device).groups(samples);
-                (counters.bits == 32 && flushed <= samples).then_some(Self::Shared(counters))
-            }
-            None if device.is_cpu => None,
-            Some(counters) => (counters.bits == 32
-                || samples >= cells * SAMPLES_PER_NARROW_COUNTER)
-                .then_some(Self::Shared(counters)),
-            None if samples < LEAST_PARTITIONED_SAMPLES.max(cells / 4) => None,
-            None => Tiles::fitting(device, cells, scratch_words)
-                .filter(|tiles| tiles.samples_per_pass >= LEAST_PARTITIONED_SAMPLES.max(cells / 4))
-                .map(Self::Partitioned),
-        };
-        plan.unwrap_or(Self::Direct)
+        if device.is_cpu {
+            return Self::Direct;
+        }
+        if let Some(counters) = Counters::fitting(device, cells) {
+            let per_counter = if counters.bits == 32 {
+                SAMPLES_PER_COUNTER
+            } else {
+                SAMPLES_PER_NARROW_COUNTER
+            };
+            return if samples >= cells * per_counter {
+                Self::Shared(counters)
+            } else {
+                Self::Direct
+            };
+        }
+        let least = LEAST_PARTITIONED_SAMPLES.max(cells / 4);
+        match Tiles::fitting(device, cells, scratch_words) {
+            _ if samples < least => Self::Direct,
+            Some(tiles) if tiles.samples_per_pass >= least => Self::Partitioned(tiles),
+            _ => Self::Merged,
+        }
+    }
+
+    /// The plan for texels, which no kernel takes singly or into tiles.
+    pub fn for_image(device: &Capabilities, cells: usize) -> Self {
+        Counters::fitting(device, cells).map_or(Self::Merged, Self::Shared)
     }
 
     pub fn samples_per_pass(&self) -> usize {
         match self {
             Self::Partitioned(tiles) => tiles.samples_per_pass,
-            Self::Direct | Self::Shared(_) => usize::MAX,
+            Self::Direct | Self::Merged | Self::Shared(_) => usize::MAX,
         }
     }
 
     pub fn scratch_words(&self, samples: usize) -> usize {
         match self {
             Self::Partitioned(tiles) => tiles.scratch_words(samples),
-            Self::Direct | Self::Shared(_) => 0,
+            Self::Direct | Self::Merged | Self::Shared(_) => 0,
         }
     }
 }
@@ -338,7 +368,7 @@ mod tests {
         assert!(matches!(choose(&gpu, 1000), Plan::Direct));
         assert!(matches!(
             choose(&Capabilities::FLOOR, 1 << 27),
-            Plan::Direct
+            Plan::Merged
         ));
     }
 

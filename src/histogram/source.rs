@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
+use super::plan::BATCH;
 use super::sample::SampleType;
 use super::{HistogramError, Sample};
 use crate::Result;
@@ -336,7 +337,7 @@ impl Strip {
                 && column.offset == first.offset + dimension * VALUE_BYTES
                 && column.stride == columns.len() * VALUE_BYTES
         });
-        let window = is_packed
+        let window = (is_packed && range.len() >= BATCH)
             .then(|| first.wide_window(range, columns.len(), limits))
             .transpose()?;
         Ok(window.filter(|window| window.first_word % 4 == 0))
