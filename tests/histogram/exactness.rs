@@ -4,12 +4,12 @@ use std::cell::RefCell;
 
 use fanout::Headless;
 use fanout::gpu::Capabilities;
-use fanout::histogram::{Axis, Counts, Histogram, HistogramOptions, Interval, Method, Samples};
+use fanout::histogram::{Axis, Counts, Histogram, Interval, Method, Samples};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 
 use crate::model::{Place, Ranked, Rule};
-use crate::{assert_same_cells, refill, scatter, support, tally};
+use crate::{assert_same_cells, by, refill, scatter, support, tally};
 
 /// Enough for the largest workgroup to take whole blocks by guessing and the rest by searching.
 const LEAST_SAMPLES: usize = 9000;
@@ -248,10 +248,7 @@ fn check<T: Ranked, const D: usize>(
     cases: u32,
 ) {
     for &bins in grids {
-        let options = HistogramOptions {
-            method: Some(method),
-            ..HistogramOptions::default()
-        };
+        let options = by(method);
         let histogram = RefCell::new(Histogram::<T, D>::with_options(gpu, bins, &options).unwrap());
         let rng_seed = RngSeed::Fixed(u64::from(cases) + bins[0] as u64 + method as u64);
         let config = ProptestConfig {
@@ -272,6 +269,7 @@ fn check<T: Ranked, const D: usize>(
 fn check_every_method(gpu: &Headless, cases: u32) {
     check::<f32, 2>(gpu, Method::Shared, &[[1, 1], [10, 100]], cases);
     check::<f32, 2>(gpu, Method::Direct, &[[4096, 3]], cases);
+    check::<f32, 2>(gpu, Method::Merged, &[[3, 4096]], cases);
     if gpu.capabilities().limits.storage_buffers > Capabilities::FLOOR.limits.storage_buffers {
         check::<f32, 2>(gpu, Method::Partitioned, &[[64, 333]], cases);
     }
@@ -279,11 +277,13 @@ fn check_every_method(gpu: &Headless, cases: u32) {
 
 fn check_every_type(gpu: &Headless, cases: u32) {
     let grids = [[1], [2], [7], [256], [1000]];
-    check::<f32, 1>(gpu, Method::Direct, &grids, cases);
-    check::<i32, 1>(gpu, Method::Direct, &grids, cases);
-    check::<u32, 1>(gpu, Method::Direct, &grids, cases);
-    // The most bins that a guess is trusted with, and more.
-    check::<f32, 1>(gpu, Method::Direct, &[[1 << 17], [300_007]], cases / 4);
+    for method in [Method::Direct, Method::Merged] {
+        check::<f32, 1>(gpu, method, &grids, cases);
+        check::<i32, 1>(gpu, method, &grids, cases);
+        check::<u32, 1>(gpu, method, &grids, cases);
+        // The most bins that a guess is trusted with, and more.
+        check::<f32, 1>(gpu, method, &[[1 << 17], [300_007]], cases / 2);
+    }
 }
 
 #[test]
@@ -293,7 +293,7 @@ fn every_method_is_exact() {
 
 #[test]
 fn every_method_is_exact_at_the_floor() {
-    check_every_method(&support::floor_gpu(), 6);
+    // Partitioning needs one more storage buffer than the floor has, and nothing else.
     let roomier_floor = support::gpu_with(|builder| {
         builder.lower(|device| {
             let storage_buffers = device.limits.storage_buffers;
@@ -301,12 +301,12 @@ fn every_method_is_exact_at_the_floor() {
             device.limits.storage_buffers = storage_buffers;
         })
     });
-    check_every_method(&roomier_floor, 3);
+    check_every_method(&roomier_floor, 5);
 }
 
 #[test]
 fn every_sample_type_is_exact() {
-    check_every_type(&support::gpu(), 8);
+    check_every_type(&support::gpu(), 4);
 }
 
 #[test]

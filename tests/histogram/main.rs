@@ -17,7 +17,7 @@ mod shaders;
 mod sources;
 mod weights;
 
-use fanout::histogram::{Axis, Counts, Histogram, HistogramOptions, Sample, Samples};
+use fanout::histogram::{Axis, Counts, Histogram, HistogramOptions, Method, Sample, Samples};
 use fanout::{Buffer, Headless};
 
 /// Clears the histogram, fitting any automatic axis, adds the samples and reads it back.
@@ -48,6 +48,13 @@ fn count_values<T: Sample>(
         [axis],
         &gpu.buffer_from(values).unwrap(),
     )
+}
+
+fn by(method: Method) -> HistogramOptions {
+    HistogramOptions {
+        method: Some(method),
+        ..HistogramOptions::default()
+    }
 }
 
 fn keeping_weights() -> HistogramOptions {

@@ -3,7 +3,7 @@
 use fanout::Headless;
 use fanout::histogram::{Histogram2d, HistogramError, HistogramOptions, Method};
 
-use crate::{assert_same_cells, refill, scatter, support, tally};
+use crate::{assert_same_cells, by, refill, scatter, support, tally};
 
 /// The cell of each sample; one past the last stands for a point outside.
 fn straining_cells(cells: u32, samples: u32) -> Vec<u32> {
@@ -57,13 +57,6 @@ fn check(gpu: &Headless, [columns, rows]: [u32; 2], samples: u32, options: &Hist
     );
 }
 
-fn by(method: Method) -> HistogramOptions {
-    HistogramOptions {
-        method: Some(method),
-        ..HistogramOptions::default()
-    }
-}
-
 #[test]
 fn narrow_counters_lose_nothing_when_they_wrap() {
     // At the floor, these have counters of 16, 8 and 4 bits, and some that belong to no cell.
@@ -71,6 +64,11 @@ fn narrow_counters_lose_nothing_when_they_wrap() {
     for bins in [[63, 60], [90, 90], [127, 120]] {
         check(&gpu, bins, 300_007, &by(Method::Shared));
     }
+}
+
+#[test]
+fn merging_neighbours_loses_nothing() {
+    check(&support::gpu(), [500, 300], 100_003, &by(Method::Merged));
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! Samples that users' kernels add themselves.
 
 use fanout::Headless;
-use fanout::histogram::{Axis, Histogram1d, Histogram2d, HistogramError, HistogramOptions, Method};
+use fanout::histogram::{Axis, Histogram1d, Histogram2d, HistogramError, Method};
 use fanout::kernel::Kernels;
 
-use crate::{support, upload};
+use crate::{by, support, upload};
 
 fn kernels(gpu: &Headless) -> Kernels {
     Kernels::new(
@@ -65,10 +65,7 @@ fn counts_carry_into_their_high_words_and_clear_again() {
     let mut kernels = kernels(&gpu);
     let points = upload(&gpu, [[0.5f32, 0.5], [1.5, 0.5]].repeat(5000));
     for method in [Method::Direct, Method::Shared] {
-        let options = HistogramOptions {
-            method: Some(method),
-            ..HistogramOptions::default()
-        };
+        let options = by(method);
         let mut histogram = Histogram2d::with_options(&gpu, [2, 1], &options).unwrap();
         histogram.bind(&mut kernels, "heat").unwrap();
         for _ in 0..2 {

@@ -3,12 +3,13 @@
 use std::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
+use fanout::Headless;
 use fanout::histogram::{
-    Axis, Column, Histogram1d, Histogram2d, HistogramOptions, HostSamples, Samples,
+    Axis, Column, Histogram1d, Histogram2d, HistogramOptions, HostSamples, Method, Samples,
 };
 use fanout::kernel::AppendBuffer;
 
-use crate::{refill, scatter, support, tally, upload};
+use crate::{by, refill, scatter, support, tally, upload};
 
 const SIDE: usize = 10;
 const AXES: [std::ops::Range<f64>; 2] = [0.0..SIDE as f64, 0.0..SIDE as f64];
@@ -42,11 +43,17 @@ fn every_layout_gives_the_same_counts_also_past_one_binding() {
     let gpu =
         support::gpu_with(|builder| builder.lower(|device| device.limits.storage_range = 60_000));
     let points = points(20_011);
-    let mut histogram = Histogram2d::new(&gpu, [SIDE; 2]).unwrap();
-    let interleaved = gpu.buffer_from(&points).unwrap();
-    let columns = [0, 1].map(|dimension| upload(&gpu, points.iter().map(|point| point[dimension])));
+    for method in [Method::Direct, Method::Shared] {
+        check_layouts(&gpu, &points, method);
+    }
+}
+
+fn check_layouts(gpu: &Headless, points: &[[f32; 2]], method: Method) {
+    let mut histogram = Histogram2d::with_options(gpu, [SIDE; 2], &by(method)).unwrap();
+    let interleaved = gpu.buffer_from(points).unwrap();
+    let columns = [0, 1].map(|dimension| upload(gpu, points.iter().map(|point| point[dimension])));
     let vertices = upload(
-        &gpu,
+        gpu,
         points.iter().map(|&[x, y]| Vertex {
             colour: !0,
             y,
@@ -64,17 +71,17 @@ fn every_layout_gives_the_same_counts_also_past_one_binding() {
         Samples::columns([0, 4].map(|offset| Column::strided(&interleaved.bytes(), offset, 8))),
     ] {
         assert_eq!(
-            refill(&gpu, &mut histogram, AXES, &samples).cells(),
-            expected(&points)
+            refill(gpu, &mut histogram, AXES, &samples).cells(),
+            expected(points)
         );
         for count in [0, 1, 9001] {
-            let counter = upload(&gpu, [count as u32]);
+            let counter = upload(gpu, [count as u32]);
             for part in [
                 samples.clone().count(count),
                 samples.clone().counted_by(&counter),
             ] {
                 assert_eq!(
-                    refill(&gpu, &mut histogram, AXES, part).cells(),
+                    refill(gpu, &mut histogram, AXES, part).cells(),
                     expected(&points[..count])
                 );
             }
@@ -82,7 +89,7 @@ fn every_layout_gives_the_same_counts_also_past_one_binding() {
     }
     for start in [1, 2, 37] {
         let counts = refill(
-            &gpu,
+            gpu,
             &mut histogram,
             AXES,
             &interleaved.slice(start..).unwrap(),

@@ -1,7 +1,9 @@
 //! Sums, means, minima and maxima.
 
 use fanout::Headless;
-use fanout::histogram::{Counts, Histogram1d, HistogramOptions, Quantity, Samples, Scaling};
+use fanout::histogram::{
+    Counts, Histogram1d, HistogramOptions, Method, Quantity, Samples, Scaling,
+};
 use num_bigint::BigInt;
 
 use crate::model::exact;
@@ -22,14 +24,23 @@ fn weigh(gpu: &Headless, histogram: &mut Histogram1d, samples: &[(f32, f32)]) ->
 fn a_tiny_weight_keeps_its_precision_beside_a_large_one() {
     let gpu = support::gpu();
     let mut histogram = Histogram1d::with_options(&gpu, [2], &keeping_weights()).unwrap();
-    let counts = weigh(&gpu, &mut histogram, &[(0.25, 1.0), (0.75, 1e-10)]);
+    let counts = weigh(
+        &gpu,
+        &mut histogram,
+        &[(0.25, 1.0), (0.75, 1e-10), (0.75, f32::NAN)],
+    );
+    assert_eq!(counts.non_finite_weights(), 1);
     assert_eq!(counts.sums().unwrap(), [1.0, f64::from(1e-10f32)]);
 }
 
 #[test]
 fn each_quantity_is_kept_and_bad_weights_are_counted_apart() {
     let gpu = support::gpu();
-    let mut histogram = Histogram1d::with_options(&gpu, [3], &keeping_weights()).unwrap();
+    let options = HistogramOptions {
+        method: Some(Method::Shared),
+        ..keeping_weights()
+    };
+    let mut histogram = Histogram1d::with_options(&gpu, [3], &options).unwrap();
     weigh(&gpu, &mut histogram, &[(0.5, 99.0)]);
     let samples = [
         (0.1, 3.0),
