@@ -65,7 +65,7 @@ impl Grid {
             usize::try_from(options.scratch_bytes).unwrap_or(usize::MAX) / size_of::<u32>();
         if let Some(method) = options.method {
             // Weighted samples leave the partition half of the scratch memory.
-            Plan::of(method, &gpu.capabilities(), cells, scratch_budget_words / 2)
+            Plan::of(method, gpu.capabilities(), cells, scratch_budget_words / 2)
                 .ok_or(HistogramError::MethodUnavailable { method, cells })?;
         }
 

@@ -2,6 +2,7 @@
 //!
 //! A [`Histogram`] is cleared to its [`Axis`] values, takes [`Samples`], and is then read back as
 //! [`Counts`] or used on the GPU: scaled, shaded into an image, or metered.
+//!
 #![doc = include_str!("../../docs/histograms.md")]
 
 mod axis;

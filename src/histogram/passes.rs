@@ -191,7 +191,7 @@ impl Grid {
     pub fn measure(&self, recorder: &mut Recorder, source: &Source) -> Result<()> {
         let samples = source.check(self.sample_type)?;
         let kernels = library!(self, "histogram/measure.comp")?;
-        let launch = Launch::large(&self.gpu.capabilities());
+        let launch = Launch::large(self.gpu.capabilities());
         let size = self.pass_size(source, samples, usize::MAX);
         recorder.labelled("measure samples", |recorder| {
             self.for_each_pass(recorder, source, samples, size, |recorder, feed, _| {
@@ -282,10 +282,10 @@ impl Grid {
         let device = self.gpu.capabilities();
         let chosen = self
             .method
-            .and_then(|method| Plan::of(method, &device, self.cells, scratch_words));
-        match chosen.unwrap_or_else(|| Plan::choose(&device, self.cells, samples, scratch_words)) {
+            .and_then(|method| Plan::of(method, device, self.cells, scratch_words));
+        match chosen.unwrap_or_else(|| Plan::choose(device, self.cells, samples, scratch_words)) {
             Plan::Direct | Plan::Partitioned(_) if matches!(source.origin, Origin::Image(_)) => {
-                Plan::for_image(&device, self.cells)
+                Plan::for_image(device, self.cells)
             }
             plan => plan,
         }
@@ -347,7 +347,7 @@ impl Grid {
         let kernels = library!(self, "histogram/count_singly.comp")?;
         let variant = feed.typed(self.variant(&kernels, feed.entry(), SMALL_GROUP));
         let kernel = variant.constant("MAY_CARRY", feed.may_carry).find()?;
-        let groups = Launch::single_groups(&self.gpu.capabilities(), feed.samples());
+        let groups = Launch::single_groups(self.gpu.capabilities(), feed.samples());
         feed.dispatch(self, &kernels, &kernel)
             .groups(recorder, [groups as u32, 1, 1])
     }
@@ -360,9 +360,9 @@ impl Grid {
     ) -> Result<()> {
         let device = self.gpu.capabilities();
         let launch = if counters.is_some() {
-            Launch::large(&device)
+            Launch::large(device)
         } else {
-            Launch::small(&device)
+            Launch::small(device)
         };
         let kernels = library!(self, "histogram/count.comp")?;
         let mut variant = feed.adding(feed.locating_variant(self, &kernels, &launch));
@@ -417,7 +417,7 @@ impl Grid {
         cell_list: &Buffer<u32>,
     ) -> Result<Feed<'static>> {
         let device = self.gpu.capabilities();
-        let launch = Launch::large(&device);
+        let launch = Launch::large(device);
         let kernels = library!(self, "histogram/list_cells.comp")?;
         let kernel = feed.locating_variant(self, &kernels, &launch).find()?;
         feed.dispatch(self, &kernels, &kernel)
@@ -431,7 +431,7 @@ impl Grid {
             .planes
             .specialize(self.variant(&kernels, "main", launch.group_size));
         let kernel = variant
-            .constant("CACHE_SLOTS", plan::weight_cache_slots(&device) as u32)
+            .constant("CACHE_SLOTS", plan::weight_cache_slots(device) as u32)
             .find()?;
         for band in &self.bands {
             let job = Job {

@@ -227,7 +227,8 @@ impl<T: Sample, const D: usize> Histogram<T, D> {
         self.grid.density(recorder, results)
     }
 
-    /// Draws the cells over the whole of a 2D storage image. Each pixel shows the cell under its centre.
+    /// Draws the cells over the whole of a 2D image of RGBA8 (also sRGB), RGBA16F or RGBA32F.
+    /// Each pixel shows the cell under its centre.
     pub fn shade(
         &mut self,
         recorder: &mut Recorder,
