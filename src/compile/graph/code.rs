@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::declare::{find_port, record_name, unknown};
+use super::large_records::{StoredSend, has_large_records};
 use super::outline::{ItemKind, Outline};
-use super::rewrite::{ASK, ASK_GROUP, CALLS_WITH_NAME, HAS_MEMBER, REPORT, SEND};
+use super::rewrite::{ASK, ASK_GROUP, CALLS_WITH_NAME, HAS_MEMBER, RECORD, REPORT, SEND};
 use crate::compile::error::Location;
 use crate::compile::{CompileError, Result};
 use crate::shader::graph::{GraphDeclaration, Launch};
@@ -27,7 +28,6 @@ const GROUP_WORDS: &[&str] = &[
     RECORD,
     LAST_GROUP,
 ];
-const RECORD: &str = "fanout_record";
 const LAST_GROUP: &str = "fanout_last_group";
 /// Defined by `counters.glsl`, for one array of counters only.
 const COUNTER_FUNCTION: &str = "fanout_add_count";
@@ -46,6 +46,17 @@ pub(super) struct NodeCode {
     pub queried_ports: BTreeSet<usize>,
     pub gauges: BTreeSet<usize>,
     pub size: InlinedSize,
+    /// Whether it calls `fanout_record`, and may not write there.
+    pub reads_in_place: bool,
+    /// Each by its call's token.
+    pub stored_sends: BTreeMap<usize, StoredSend>,
+}
+
+impl NodeCode {
+    /// Whether the kernel that runs would hide or garble some mistakes in this code.
+    pub fn needs_checking(&self) -> bool {
+        self.reads_in_place || !self.stored_sends.is_empty()
+    }
 }
 
 /// About how large a function is once the driver has inlined the user's functions into it.
@@ -89,6 +100,11 @@ pub(super) fn read_nodes(
             node,
             code: NodeCode::default(),
         };
+        // Large records are copied by loops.
+        let targets = graph.outputs_of(node).map(|(_, output)| output.to);
+        reader.code.loops = targets
+            .chain([graph.nodes[node].port])
+            .any(|port| has_large_records(&graph.ports[port]));
         for token in items.iter().flat_map(|&item| outline.code_of(item)) {
             reader.read(token)?;
         }
@@ -185,14 +201,15 @@ impl Reader<'_> {
             LAST_GROUP if !node.launch.is_writable() => {
                 Err(self.error(token, "calls `fanout_last_group`, but is not `writable`"))
             }
-            RECORD => self.check_record_call(token),
+            RECORD => self.read_record_call(token),
             _ if CALLS_WITH_NAME.contains(&word) => self.read_call(token),
             _ => Ok(()),
         }
     }
 
-    fn check_record_call(&self, token: usize) -> Result<()> {
+    fn read_record_call(&mut self, token: usize) -> Result<()> {
         let node = &self.graph.nodes[self.node];
+        self.code.reads_in_place = !node.launch.is_writable();
         if self.graph.ports[node.port].record.is_none() {
             return Err(self.error(
                 token,
@@ -265,6 +282,12 @@ impl Reader<'_> {
         }
         if call != SEND {
             return Ok(vec!["count"]);
+        }
+        if has_large_records(port) {
+            let stored = StoredSend::find(self.outline, token, index);
+            self.code
+                .stored_sends
+                .extend(stored.map(|stored| (token, stored)));
         }
         Ok(port
             .array_length

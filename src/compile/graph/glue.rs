@@ -1,10 +1,11 @@
 //! The text that joins the scheduler's GLSL to the user's functions, for one kernel.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::code::NodeCode;
 use super::fusion::Fusion;
+use super::large_records::{StoredSend, has_large_records};
 use super::outline::Outline;
 use super::rewrite;
 use super::signature::Signature;
@@ -26,7 +27,16 @@ pub(super) struct PlanContext<'a> {
     pub binding: u32,
 }
 
+/// What a kernel's text is compiled for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// Only for its errors: records are read-only unless declared writable, and all are sent by value.
+    Checking,
+    Running,
+}
+
 pub(super) struct Glue<'a> {
+    pub purpose: Purpose,
     pub context: &'a PlanContext<'a>,
     pub graph: &'a GraphDeclaration,
     pub consumer: &'a Consumer,
@@ -38,9 +48,10 @@ pub(super) struct Glue<'a> {
 
 impl<'a> Glue<'a> {
     /// The whole text of a consumer's kernel.
-    pub fn kernel(context: &'a PlanContext<'a>, index: usize) -> String {
+    pub fn kernel(context: &'a PlanContext<'a>, index: usize, purpose: Purpose) -> String {
         let consumer = &context.plan.consumers[index];
         let glue = Self {
+            purpose,
             context,
             graph: context.graph,
             consumer,
@@ -65,7 +76,30 @@ impl<'a> Glue<'a> {
             &format!("layout({size}) in;"),
             &text.concat(),
             functions,
+            &glue
+                .stored_sends()
+                .flat_map(StoredSend::replacements)
+                .collect(),
         )
+    }
+
+    /// The sends of the kernel's nodes that get a function of their own.
+    pub fn stored_sends(&self) -> impl Iterator<Item = &'a StoredSend> + use<'a> {
+        let nodes = self
+            .consumer
+            .nodes()
+            .filter(|_| self.purpose == Purpose::Running);
+        let sends: BTreeMap<_, _> = nodes
+            .flat_map(|node| &self.context.code[node].stored_sends)
+            .collect();
+        sends.into_values()
+    }
+
+    /// Whether a group node's record is too large to be handed to its launch. The glue then passes a
+    /// word that nothing reads.
+    pub fn stays_queued(&self, node: usize) -> bool {
+        let node = &self.graph.nodes[node];
+        node.launch != Launch::Thread && has_large_records(&self.graph.ports[node.port])
     }
 
     pub fn root(&self) -> &'a Node {
@@ -100,9 +134,14 @@ impl<'a> Glue<'a> {
     fn macros(&self) -> String {
         let (root, root_code) = (self.root(), &self.context.code[self.consumer.roots[0]]);
         let budgets = self.budgets();
+        let (record, array_name) = if self.stays_queued(self.consumer.roots[0]) {
+            ("uint", "fanout_words".to_owned())
+        } else {
+            (self.record_type(self.port), records(self.port))
+        };
         let mut macros = vec![
-            format!("FANOUT_RECORD {}", self.record_type(self.port)),
-            format!("FANOUT_RECORDS {}", records(self.port)),
+            format!("FANOUT_RECORD {record}"),
+            format!("FANOUT_RECORDS {array_name}"),
             format!("FANOUT_SUMS {}", self.tallies.sums.len()),
             format!(
                 "FANOUT_TALLIES {}",
@@ -213,44 +252,6 @@ impl<'a> Glue<'a> {
         format!(
             "{numbers}const uint fanout_outlet_queues[] = {keepers};\nconst uint fanout_tally_words[] = {words};\n"
         )
-    }
-
-    /// The graph's one buffer, seen as words and as an array of each type that the kernel needs.
-    fn views(&self) -> String {
-        let binding = self.context.binding;
-        let is_writable = self.root().launch.is_writable();
-        let view = |qualifier: &str, ty: &str, name: &str| {
-            format!(
-                "layout(std430, binding = {binding}) {qualifier} buffer {name}_block {{ {ty} {name}[]; }};\n"
-            )
-        };
-        let mut text = view("", "uint", "fanout_words") + &view("", "uvec4", "fanout_quads");
-        text += &view(
-            if is_writable { "coherent" } else { "readonly" },
-            self.record_type(self.port),
-            "fanout_input_records",
-        );
-        let own_ports = self
-            .consumer
-            .nodes()
-            .map(|node| self.graph.nodes[node].port);
-        let receivers = self
-            .targets()
-            .into_iter()
-            .flat_map(|port| self.graph.receivers(port));
-        for port in own_ports.chain(receivers).collect::<BTreeSet<_>>() {
-            text += &view("", self.record_type(port), &records(port));
-        }
-        for node in self.consumer.nodes() {
-            if let Some(constants) = &self.graph.nodes[node].constants {
-                text += &view(
-                    "readonly",
-                    &constants.glsl,
-                    &format!("fanout_constants_{node}"),
-                );
-            }
-        }
-        text
     }
 
     /// The ports that the kernel's nodes have outputs to.

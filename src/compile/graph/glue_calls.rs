@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::declare::members_of;
 use super::glue::{Glue, is_among, records};
+use super::large_records::{StoredSend, store};
 use super::rewrite::{ASK, ASK_GROUP, HAS_MEMBER, REPORT, SEND, function_for};
 use super::tallies::{gauge_word, output_word};
 use crate::shader::counters::INPUT_RECORDS;
@@ -39,7 +40,14 @@ impl Glue<'_> {
         for port in self.targets() {
             text += &self.output_to(port);
             text += &self.asks(port);
-            text += &self.send(port);
+            text += &self.send(port, None);
+        }
+        for stored in self.stored_sends() {
+            let function = self.send(stored.port, Some(stored));
+            text += &format!(
+                "#define fanout_value {}\n{function}#undef fanout_value\n",
+                stored.source
+            );
         }
         text
     }
@@ -86,7 +94,7 @@ impl Glue<'_> {
             }
     }
 
-    fn send(&self, index: usize) -> String {
+    fn send(&self, index: usize, stored: Option<&StoredSend>) -> String {
         let port = &self.graph.ports[index];
         let mut parameters = Vec::new();
         let mut body = format!("FanoutOutput fanout_along = fanout_output_{index}();\n");
@@ -95,16 +103,17 @@ impl Glue<'_> {
             None => body += "const uint fanout_index = 0u;\n",
         }
         match &port.record {
+            Some(_) if stored.is_some() => parameters.push("uint fanout_element".to_owned()),
             Some(record) => parameters.push(format!("{} fanout_value", record.glsl)),
             None => body += "const uint fanout_value = 0u;\n",
         }
 
         let reject_if = |condition: String, kind: &str| {
-            let (records, words) = (records(index), port.place_words());
+            let keep = self.keep_offender(index, kind, "fanout_value");
             format!(
                 "if ({condition}) {{
                     if (fanout_reject(fanout_along, {kind}, {index}u, fanout_index)) {{
-                        {records}[fanout_offender({kind}, {words}u)] = fanout_value;
+                        {keep}
                     }}
                     return false;
                 }}\n"
@@ -138,9 +147,16 @@ impl Glue<'_> {
         );
         format!(
             "bool {}({}) {{\n{body}return true;\n}}\n",
-            function_for(SEND, &port.name),
+            stored.map_or_else(|| function_for(SEND, &port.name), StoredSend::function),
             parameters.join(", ")
         )
+    }
+
+    /// A statement that stores `value`, a record of a port, as the first offender of its kind.
+    pub(super) fn keep_offender(&self, index: usize, kind: &str, value: &str) -> String {
+        let port = &self.graph.ports[index];
+        let place = format!("fanout_offender({kind}, {}u)", port.place_words());
+        store(port, &records(index), &place, value)
     }
 
     fn has_uneven_grids(&self, port: usize) -> bool {
@@ -181,12 +197,19 @@ impl Glue<'_> {
              fanout_tag(fanout_index, fanout_next_depth), fanout_groups_{port});\n"
         );
         if self.graph.ports[port].record.is_some() {
-            enqueue += &format!("{}[fanout_at] = fanout_value;\n", records(port));
+            let store_at = |place: &str| {
+                store(
+                    &self.graph.ports[port],
+                    &records(port),
+                    place,
+                    "fanout_value",
+                )
+            };
+            enqueue += &store_at("fanout_at");
             if queue.columns.finished.is_some() {
-                enqueue += &format!(
-                    "{}[fanout_at + fanout_outlets[{outlet}].places.capacity] = fanout_value;\n",
-                    records(port)
-                );
+                enqueue += &store_at(&format!(
+                    "fanout_at + fanout_outlets[{outlet}].places.capacity"
+                ));
             }
         }
         let consume = self.for_member(port, |node| {
@@ -204,8 +227,8 @@ impl Glue<'_> {
     }
 }
 
-/// Expressions for the grid of a broadcasting node's record `fanout_value`, and for its maximum.
-pub(super) fn grid_of(launch: &Launch) -> (String, String) {
+/// Expressions for the grid of a broadcasting node's record `value`, and for its maximum.
+pub(super) fn grid_of(launch: &Launch, value: &str) -> (String, String) {
     let [x, y, z] = match launch {
         Launch::Broadcasting { grid, .. } => *grid,
         _ => [1; 3],
@@ -218,7 +241,7 @@ pub(super) fn grid_of(launch: &Launch) -> (String, String) {
             .map(|name| format!(".{name}"))
             .unwrap_or_default();
         format!(
-            "uvec3(fanout_value{member}{})",
+            "uvec3({value}{member}{})",
             ", 1u".repeat(3 - field.dimensions as usize)
         )
     });
@@ -226,6 +249,6 @@ pub(super) fn grid_of(launch: &Launch) -> (String, String) {
 }
 
 fn groups_of(graph: &GraphDeclaration, node: usize) -> String {
-    let (grid, largest) = grid_of(&graph.nodes[node].launch);
+    let (grid, largest) = grid_of(&graph.nodes[node].launch, "fanout_value");
     format!("fanout_groups_in({grid}, {largest})")
 }

@@ -5,13 +5,17 @@ use std::iter::repeat;
 use super::glue::{Glue, array, is_among, records};
 use super::glue_calls::grid_of;
 use super::outline::ItemKind;
-use super::rewrite;
+use super::rewrite::{self, Replacements};
 use crate::shader::counters::{DEEPEST_RECURSION, LAUNCHES, PEAK_REQUESTED_OUTPUTS};
 use crate::shader::graph::Launch;
 
 impl Glue<'_> {
     pub(super) fn launch_header(&self, node: usize) -> String {
-        let record = self.record_type(self.graph.nodes[node].port);
+        let record = if self.stays_queued(node) {
+            "uint"
+        } else {
+            self.record_type(self.graph.nodes[node].port)
+        };
         format!(
             "void fanout_launch_{node}({record} fanout_value, uint fanout_index, uint fanout_own_depth, uint fanout_levels)"
         )
@@ -31,11 +35,7 @@ impl Glue<'_> {
         let [launches, requested, depth] = [LAUNCHES, PEAK_REQUESTED_OUTPUTS, DEEPEST_RECURSION]
             .map(|counter| self.tallies.of_counter(index, counter));
         let (port, last_depth) = (node.port, self.graph.last_depth(node.port));
-        let (header, records, words) = (
-            self.launch_header(index),
-            records(port),
-            self.graph.ports[port].place_words(),
-        );
+        let header = self.launch_header(index);
         let budgets = array(
             node.budgets
                 .iter()
@@ -47,13 +47,12 @@ impl Glue<'_> {
         let (name, arguments) = (&node.name, self.arguments(index).join(", "));
         // Reading a group's record again lets the driver skip the parts that the node does not use.
         let (leave_group, offender) = if is_group {
-            (
-                "fanout_leave_group();",
-                format!("{records}[fanout_input.records + fanout_input_place]"),
-            )
+            ("fanout_leave_group();", self.queued_record())
         } else {
             ("", "fanout_value".to_owned())
         };
+        let [keep_too_many, keep_too_deep] = ["FANOUT_OFFENCE_TOO_MANY", "FANOUT_OFFENCE_TOO_DEEP"]
+            .map(|kind| self.keep_offender(port, kind, &offender));
         format!(
             "{header} {{
                 FanoutNode fanout_node = FanoutNode({index}u, {port}u, {is_group}, {last_depth}u, {launches}u, {requested}u, {depth}u, {budgets});
@@ -64,23 +63,39 @@ impl Glue<'_> {
                 {leave_group}
                 uint fanout_first = fanout_count_launch();
                 if ((fanout_first & 1u << FANOUT_OFFENCE_TOO_MANY) != 0u) {{
-                    {records}[fanout_offender(FANOUT_OFFENCE_TOO_MANY, {words}u)] = {offender};
+                    {keep_too_many}
                 }}
                 if ((fanout_first & 1u << FANOUT_OFFENCE_TOO_DEEP) != 0u) {{
-                    {records}[fanout_offender(FANOUT_OFFENCE_TOO_DEEP, {words}u)] = {offender};
+                    {keep_too_deep}
                 }}
                 fanout_launch = fanout_outer;
             }}\n"
         )
     }
 
+    /// A group's record, as it was sent.
+    fn queued_record(&self) -> String {
+        format!(
+            "{}[fanout_input.records + fanout_input_place]",
+            records(self.port)
+        )
+    }
+
+    fn own_record(&self, node: usize) -> String {
+        if self.stays_queued(node) {
+            self.queued_record()
+        } else {
+            "fanout_value".to_owned()
+        }
+    }
+
     fn arguments(&self, index: usize) -> Vec<String> {
         let node = &self.graph.nodes[index];
         let first = match node.launch {
-            Launch::Coalescing { .. } => Some("fanout_group_records"),
+            Launch::Coalescing { .. } => Some("fanout_group_records".to_owned()),
             _ => self.context.signatures[index]
                 .record_parameter
-                .map(|_| "fanout_value"),
+                .map(|_| self.own_record(index)),
         };
         let constants = node.constants.as_ref().map(|constants| {
             let base = self.context.layout.constants[index] / constants.words();
@@ -89,11 +104,7 @@ impl Glue<'_> {
                 node.member_span().start
             )
         });
-        first
-            .map(str::to_owned)
-            .into_iter()
-            .chain(constants)
-            .collect()
+        first.into_iter().chain(constants).collect()
     }
 
     /// An invocation runs many launches, some inside others. These statements give a launch the global
@@ -107,10 +118,10 @@ impl Glue<'_> {
                 continue;
             };
             let (name, ty) = (item.name, outline.spell(ty.clone()));
-            let dimensions = rewrite::code(outline, dimensions.clone());
+            let dimensions = rewrite::code(outline, dimensions.clone(), &Replacements::new());
             freshen += &format!("{ty} fanout_outer_{index} {dimensions} = {name};\n");
             if !item.tokens.is_empty() {
-                let initializer = rewrite::code(outline, item.tokens.clone());
+                let initializer = rewrite::code(outline, item.tokens.clone(), &Replacements::new());
                 freshen += &format!(
                     "{ty} fanout_fresh_{index} {dimensions} {initializer};\n{name} = fanout_fresh_{index};\n"
                 );
@@ -138,7 +149,7 @@ impl Glue<'_> {
             Launch::Thread => (String::new(), self.for_member(self.port, launch)),
             Launch::Coalescing { .. } => (is_mine, launch(root)),
             Launch::Broadcasting { .. } => {
-                let (grid, _) = grid_of(&node.launch);
+                let (grid, _) = grid_of(&node.launch, &self.own_record(root));
                 (
                     format!(
                         "{is_mine}uvec3 fanout_grid_of(FANOUT_RECORD fanout_value) {{ return {grid}; }}\n"
@@ -154,6 +165,7 @@ impl Glue<'_> {
         };
         format!(
             "{others}void fanout_run(FANOUT_RECORD fanout_value, uint fanout_own_tag, uint fanout_levels) {{
+                if (fanout_team_size == 0u) {{ fanout_mark_views(); }}
                 uint fanout_index = {member};
                 {statement}
             }}\n"

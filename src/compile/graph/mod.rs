@@ -7,6 +7,8 @@ mod fusion;
 mod glue;
 mod glue_calls;
 mod glue_launches;
+mod glue_views;
+mod large_records;
 mod limits;
 mod outline;
 mod pragmas;
@@ -22,7 +24,7 @@ use crate::shader::graph::layout::{ControlLayout, MEMORY_BINDING};
 use crate::shader::graph::plan::{ConsumerKind, Plan};
 use crate::shader::{Access, Entry, Shader};
 use fusion::Fusion;
-use glue::{Glue, PlanContext};
+use glue::{Glue, PlanContext, Purpose};
 use outline::Outline;
 use pragmas::Pragmas;
 use signature::{Probe, Signature};
@@ -77,9 +79,15 @@ pub(super) fn compile(unit: &Unit<'_>, source: &Preprocessed) -> Result<Shader> 
             binding: probe.binding,
         };
         for (index, consumer) in plan.consumers.iter().enumerate() {
-            let entry = unit.compile_spliced(&consumer.kernel, &Glue::kernel(&context, index));
-            let entry = entry.map_err(|error| code::explain(&graph, consumer.roots[0], error))?;
-            entries.push(with_one_view(entry, probe.binding));
+            let compile_for = |purpose| {
+                let text = Glue::kernel(&context, index, purpose);
+                unit.compile_spliced(&consumer.kernel, &text)
+                    .map_err(|error| code::explain(&graph, consumer.roots[0], error))
+            };
+            if consumer.nodes().any(|node| code[node].needs_checking()) {
+                compile_for(Purpose::Checking)?;
+            }
+            entries.push(with_one_view(compile_for(Purpose::Running)?, probe.binding));
         }
         Ok(plan)
     };

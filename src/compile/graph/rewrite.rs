@@ -1,5 +1,6 @@
 //! Puts a kernel's text together from the user's source and the glue.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::outline::{ItemKind, Outline};
@@ -11,6 +12,7 @@ pub(super) const ASK: &str = "fanout_ask";
 pub(super) const ASK_GROUP: &str = "fanout_ask_group";
 pub(super) const HAS_MEMBER: &str = "fanout_has_member";
 pub(super) const REPORT: &str = "fanout_report";
+pub(super) const RECORD: &str = "fanout_record";
 
 /// A workgroup runs many launches, so these built-in variables have stand-ins.
 const STAND_INS: [(&str, &str); 3] = [
@@ -18,6 +20,16 @@ const STAND_INS: [(&str, &str); 3] = [
     ("gl_NumWorkGroups", "fanout_group_count"),
     ("gl_GlobalInvocationID", "fanout_thread_id"),
 ];
+
+/// Text in place of the user's tokens, up to and including `last`.
+#[derive(Clone)]
+pub(super) struct Replacement {
+    pub text: String,
+    pub last: usize,
+}
+
+/// Each by its first token.
+pub(super) type Replacements = BTreeMap<usize, Replacement>;
 
 /// The function that `call(name, ...)` stands for.
 pub(super) fn function_for(call: &str, name: &str) -> String {
@@ -32,6 +44,7 @@ pub(super) fn assemble(
     head: &str,
     glue: &str,
     items: impl IntoIterator<Item = usize>,
+    replacements: &Replacements,
 ) -> String {
     let source = outline.source;
     let resume_at = |offset: usize| source.location(offset).directive();
@@ -58,14 +71,18 @@ pub(super) fn assemble(
         .filter(|&item| matches!(outline.items[item].kind, ItemKind::Variable { .. }));
     for item in outline.reached_from(variables.chain(items)) {
         if let ItemKind::Function { .. } = outline.items[item].kind {
-            text += &code(outline, outline.items[item].tokens.clone());
+            text += &code(outline, outline.items[item].tokens.clone(), replacements);
         }
     }
     text + "\n"
 }
 
 /// The user's code with the graph's calls and variables renamed, on its own lines and line numbers.
-pub(super) fn code(outline: &Outline<'_>, tokens: Range<usize>) -> String {
+pub(super) fn code(
+    outline: &Outline<'_>,
+    tokens: Range<usize>,
+    replacements: &Replacements,
+) -> String {
     let Some(last) = tokens.clone().last() else {
         return String::new();
     };
@@ -74,9 +91,9 @@ pub(super) fn code(outline: &Outline<'_>, tokens: Range<usize>) -> String {
     let mut text = outline.source.location(copied).directive();
     for index in tokens {
         let token = outline.tokens[index];
-        let (replacement, last_replaced) = if CALLS_WITH_NAME.contains(&token.text)
-            && index + 3 <= last
-        {
+        let (replacement, last_replaced) = if let Some(given) = replacements.get(&index) {
+            (given.text.clone(), given.last)
+        } else if CALLS_WITH_NAME.contains(&token.text) && index + 3 <= last {
             let comma = usize::from(outline.word(index + 3) == ",");
             (
                 function_for(token.text, outline.word(index + 2)) + "(",

@@ -141,7 +141,13 @@ impl Probe {
             );
         }
         glue += "uint fanout_probe; };\nvoid main() { fanout_probe = 0u; }\n";
-        let text = rewrite::assemble(outline, "layout(local_size_x = 1) in;", &glue, []);
+        let text = rewrite::assemble(
+            outline,
+            "layout(local_size_x = 1) in;",
+            &glue,
+            [],
+            &Default::default(),
+        );
         let entry = unit
             .compile_spliced(PROBE_BLOCK, &text)
             .map_err(|error| name_unknown_type(error, types))?;
