@@ -81,7 +81,7 @@ fn record(random: &mut Random) -> Record {
         _ => {
             let dimensions = random.within(1..=3) as usize;
             let spreads = [[random.pick(&[2, 3, 5, 50]), 1, 1], [3, 2, 1], [2, 2, 2]];
-            let payload = random.pick(&[1, 1, 1, 1, 2, 2, 3, 5, 11, 36]);
+            let payload = random.pick(&[1, 1, 1, 1, 2, 2, 3, 5, 11, 70]);
             Record::Struct {
                 dimensions,
                 spread: spreads[dimensions - 1],

@@ -15,7 +15,11 @@ mod support;
 mod trial;
 mod workload;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use fanout::Headless;
 use random::Random;
@@ -44,18 +48,14 @@ fn setting(name: &str) -> Option<u32> {
 }
 
 fn try_graphs(first_seed: u32, count: u32) {
-    let gpu = support::gpu();
     let first_seed = setting("FANOUT_TEST_SEED").unwrap_or(first_seed);
-    let (mut passed, mut failed) = (Vec::new(), Vec::new());
-    for seed in (first_seed..).take(setting("FANOUT_TEST_GRAPHS").unwrap_or(count) as usize) {
-        match try_graph(&gpu, seed) {
-            Some(coverage) => passed.push(coverage),
-            None => failed.push(seed),
-        }
-        if failed.len() == MOST_FAILURES {
-            break;
-        }
-    }
+    let count = setting("FANOUT_TEST_GRAPHS").unwrap_or(count);
+    let outcomes = try_on_all_cores(first_seed..first_seed + count);
+    let passed: Vec<_> = outcomes.values().flatten().collect();
+    let failed: Vec<_> = outcomes
+        .keys()
+        .filter(|&seed| outcomes[seed].is_none())
+        .collect();
     assert!(
         failed.is_empty(),
         "the graphs of seeds {failed:?} failed. Run one with FANOUT_TEST_SEED=n FANOUT_TEST_GRAPHS=1"
@@ -78,6 +78,33 @@ fn try_graphs(first_seed: u32, count: u32) {
         "ran with the memory that makes one submission certain",
         |coverage| coverage.was_certain,
     );
+}
+
+/// Most of the time goes into making pipelines, which a driver does on one core.
+fn try_on_all_cores(seeds: Range<u32>) -> BTreeMap<u32, Option<Coverage>> {
+    let (next_seed, failures) = (AtomicU32::new(seeds.start), AtomicUsize::new(0));
+    let work = || {
+        let gpu = support::gpu();
+        let taken = std::iter::repeat_with(|| next_seed.fetch_add(1, Relaxed));
+        let outcomes = taken
+            .take_while(|seed| seeds.contains(seed) && failures.load(Relaxed) < MOST_FAILURES)
+            .map(|seed| {
+                let outcome = try_graph(&gpu, seed);
+                failures.fetch_add(outcome.is_none().into(), Relaxed);
+                (seed, outcome)
+            });
+        outcomes.collect::<Vec<_>>()
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..cores.min(seeds.len()))
+            .map(|_| scope.spawn(work))
+            .collect();
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap())
+            .collect()
+    })
 }
 
 /// Prints the graph and gives `None` if it fails.

@@ -8,7 +8,7 @@ use crate::interpreter::{self, Expected};
 use crate::random::Random;
 
 /// The words of an element that holds a record as one of its fields. The largest record fits.
-const ELEMENT_WORDS: usize = 47;
+const ELEMENT_WORDS: usize = 81;
 /// What lies around such a record.
 const FILLER: u32 = 0xdead_beef;
 
