@@ -3,7 +3,18 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod arrays;
+mod broadcasting;
+mod coalescing;
 mod common;
+mod cycles;
+mod features;
+mod fuzz;
+mod hosting;
+mod limits;
+mod mistakes;
+mod probe;
+mod sources;
 
 mod frames;
 
