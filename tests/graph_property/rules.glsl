@@ -37,9 +37,10 @@ uint wanted(uint roll, uint most, uint excess) {
     return excess != 0u && (roll >> 16 & 3u) == 0u ? most + excess : 1u + (roll >> 8) % most;
 }
 
-// How many of `count` things fall to one of `senders`.
+// How many of `count` things fall to one of `senders`. It must not wrap for a sender past the last:
+// older lavapipe runs the loops of a subgroup's unused lanes too.
 uint share(uint count, uint sender, uint senders) {
-    return (count + senders - 1u - sender) / senders;
+    return sender < count ? (count - sender + senders - 1u) / senders : 0u;
 }
 
 // Records that may be lost are alike, so that it does not matter which are.
