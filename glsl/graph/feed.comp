@@ -73,6 +73,7 @@ void count_dropped(uint record, uint groups) {
 }
 
 void main() {
+    fanout_mark_quads();
     uint lane = gl_LocalInvocationIndex;
     uint lanes = gl_WorkGroupSize.x;
     uint claimed = count_word == fanout_none ? source_length : given_count[count_word];

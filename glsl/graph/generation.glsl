@@ -104,6 +104,14 @@ uint fanout_pass_slot(uint number) {
     return number % FANOUT_REST_SLOT;
 }
 
+// A store that never runs. Synchronization validation takes a view with no store as a read of the whole
+// buffer, and then reports a hazard between kernels that share a pass.
+void fanout_mark_quads() {
+    if (fanout_reports == fanout_none) {
+        fanout_quads[0] = uvec4(0u);
+    }
+}
+
 uvec4 fanout_quad(uint at) {
     return fanout_quads[at / 4u];
 }

@@ -145,6 +145,7 @@ void write_arguments(uint index, uint number, FanoutOutcome before, uvec2 units)
 }
 
 void main() {
+    fanout_mark_quads();
     uint number = fanout_pass_number(pass);
     uint slot = fanout_pass_slot(number);
     FanoutConsumer consumer = fanout_consumer(keeper);
