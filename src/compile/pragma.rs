@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use super::cursor::Cursor;
 use super::error::Location;
-use super::text::{directive, is_word_character, map_lines, split_word};
+use super::text::{FOREIGN_CHARACTER, directive, is_word_character, map_lines, split_word};
 
 /// The pragma that declares a kernel. A file with any other of [`KEYWORDS`] is a graph.
 pub(super) const KERNEL: &str = "kernel";
@@ -61,6 +61,11 @@ pub(super) fn mark(text: &str, unexpanded: &mut Vec<Unexpanded>) -> String {
             let _ = write!(output, "{START_MARKER}{index} {rest} {END_MARKER}");
             unexpanded.push(Unexpanded { keyword, defines });
         }
+        // As a name, a foreign character would go unreported, and hide the real name after it.
+        (None, Some(("define" | "pragma", rest))) if rest.starts_with(FOREIGN_CHARACTER) => {
+            output.push_str(rest)
+        }
+        (None, Some(("pragma", rest))) if rest.contains(FOREIGN_CHARACTER) => {}
         // The preprocessor garbles a pragma with strings or operators, and none of those has an effect.
         (None, Some(("pragma", rest))) if !rest.chars().all(is_plain_in_pragma) => {}
         (None, Some(("include", _))) => output.push_str(line),

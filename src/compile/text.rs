@@ -63,7 +63,8 @@ impl Scanner<'_> {
                 '/' if self.eat('*') => self.skip_block_comment()?,
                 '"' => self.copy_quoted('"', '"'),
                 '<' if self.is_include_path_next() => self.copy_quoted('<', '>'),
-                ' ' | '\t' | '\x0b' | '\x0c' => self.line.push(' '),
+                // This takes in the spaces that web pages and Japanese input methods leave.
+                _ if character.is_whitespace() => self.line.push(' '),
                 '!'..='~' => self.push(character),
                 _ => {
                     self.line_start.get_or_insert(character);

@@ -35,6 +35,8 @@ fn every_saved_form_gives_the_same_spirv() {
         format!("\u{feff}{CLEAN}"),
         format!("\n/* A licence\n © 2020 */\n\n{CLEAN}"),
         CLEAN.replace(' ', "\t"),
+        CLEAN.replace(' ', "\u{a0}"),
+        CLEAN.replace(' ', "\u{3000}"),
         CLEAN.trim_end().to_owned(),
         CLEAN.replace("#version 450", ""),
         CLEAN.replace(
@@ -52,6 +54,7 @@ fn every_saved_form_gives_the_same_spirv() {
         b"// a /* that opens nothing, and a \" too",
         "#if 0\n#pragma kernel Other define(\nここは未使用\n#include \"gone\"\n#endif".as_bytes(),
         b"#pragma message \"for another compiler\"",
+        "#pragma region 計算".as_bytes(),
         b"\x0c",
     ];
     for bytes in texts
@@ -92,8 +95,8 @@ fn forms_that_cannot_be_read_safely_name_the_cause() {
         (utf16, "UTF-16"),
         (with_note(b"// \x95\x5c"), ":5: this file is not UTF-8"),
         (
-            with_note("\u{3000}".as_bytes()),
-            ":5: the character '\\u{3000}' (U+3000)",
+            with_note("#define \u{200b}FAST".as_bytes()),
+            ":5: the character '\\u{200b}' (U+200B)",
         ),
         (
             with_note("uint x = 1\u{ff1b}".as_bytes()),
