@@ -1,6 +1,6 @@
 //! The allocations and creations of the main job fail in turn.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
@@ -20,6 +20,11 @@ const ALLOCATOR: &str = "the host's allocator";
 trait Fault {
     /// The name of what failed, once it has.
     fn victim(&self) -> Option<String>;
+
+    /// Whether a descriptor set was made before the fault. Sets are cached, but not counted as objects.
+    fn spared_a_set(&self) -> bool {
+        false
+    }
 
     /// Checks that `error` is this fault's, and says so.
     fn check(&self, error: Error) {
@@ -46,6 +51,7 @@ trait Fault {
 /// Fails one of the Vulkan calls that can run out of memory.
 struct FailingCall {
     victim: Rc<RefCell<Option<String>>>,
+    spared_a_set: Rc<Cell<bool>>,
     _interception: Interception,
 }
 
@@ -62,7 +68,8 @@ impl FailingCall {
             "vkQueueSubmit",
         ];
         let victim = Rc::new(RefCell::new(None));
-        let told = Rc::clone(&victim);
+        let spared_a_set = Rc::new(Cell::new(false));
+        let (told, saw_set) = (Rc::clone(&victim), Rc::clone(&spared_a_set));
         let interception = driver::intercept(move |call| {
             if told.borrow().is_some()
                 || !FALLIBLE.iter().any(|prefix| call.name.starts_with(prefix))
@@ -71,6 +78,7 @@ impl FailingCall {
             }
             if spared > 0 {
                 spared -= 1;
+                saw_set.set(saw_set.get() || call.name == "vkAllocateDescriptorSets");
                 return None;
             }
             told.replace(Some(call.name.into()));
@@ -78,6 +86,7 @@ impl FailingCall {
         });
         Self {
             victim,
+            spared_a_set,
             _interception: interception,
         }
     }
@@ -86,6 +95,10 @@ impl FailingCall {
 impl Fault for FailingCall {
     fn victim(&self) -> Option<String> {
         self.victim.borrow().clone()
+    }
+
+    fn spared_a_set(&self) -> bool {
+        self.spared_a_set.get()
     }
 }
 
@@ -126,7 +139,7 @@ fn persist<T, F: Fault>(
         spared = if objects > most_objects {
             0
         } else {
-            spared + 1
+            spared + usize::from(!fault.spared_a_set())
         };
         most_objects = most_objects.max(objects);
         assert!(
