@@ -33,8 +33,8 @@ layout(std430) buffer FANOUT_OWN(fanout_state_of_) {
     uint FANOUT_OWN(fanout_tables_of_)[];
 };
 
-uint FANOUT_OWN(fanout_start_search_of_)(fanout_HistogramAxis axis, uint type, uint bits) {
-    if (!axis.is_listed) return fanout_least_bin(axis, fanout_guess(axis, type, bits));
+// Where to start searching a listed axis.
+uint FANOUT_OWN(fanout_hinted_bin_of_)(fanout_HistogramAxis axis, uint type, uint bits) {
     uint key = max(fanout_sample_key(type, bits), axis.hint_origin);
     uint hint = min((key - axis.hint_origin) >> axis.hint_shift, axis.last_hint);
     return FANOUT_OWN(fanout_tables_of_)[fanout_hints_start(axis) + hint];
@@ -47,7 +47,7 @@ uint FANOUT_OWN(fanout_step_search_of_)(fanout_HistogramAxis axis, uint key, uin
 
 uint FANOUT_OWN(fanout_find_bin_of_)(fanout_HistogramAxis axis, uint type, uint bits) {
     uint key = fanout_sample_key(type, bits);
-    uint bin = FANOUT_OWN(fanout_start_search_of_)(axis, type, bits);
+    uint bin = axis.is_listed ? FANOUT_OWN(fanout_hinted_bin_of_)(axis, type, bits) : fanout_least_bin(axis, type, bits);
     for (uint stride = (1u << axis.search_steps) >> 1; stride != 0u; stride >>= 1) {
         bin = FANOUT_OWN(fanout_step_search_of_)(axis, key, bin, stride);
     }

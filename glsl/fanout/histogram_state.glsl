@@ -134,7 +134,8 @@ uint fanout_guessable_oddness(fanout_HistogramAxis axis, uint type) {
 }
 
 // A bin at most `2^search_steps - 1` below the sample's, on a linear axis.
-uint fanout_least_bin(fanout_HistogramAxis axis, uint guess) {
+uint fanout_least_bin(fanout_HistogramAxis axis, uint type, uint bits) {
+    uint guess = fanout_guess(axis, type, bits);
     int least_guess = int(fanout_one_bits + fanout_guess_error);
     int place = min(max(int(guess), least_guess) - least_guess, 1 << fanout_mantissa_bits);
     int bin_bits = findMSB(axis.bins - 1u) + 1;

@@ -15,7 +15,7 @@ uint cell_of(uint counter) {
 }
 
 void count_quad(uvec4 quad) {
-    uint counters[BATCH];
+    uint counters[SLOTS];
     // An empty entry becomes `fanout_absent`.
     FOR_BATCH(slot) counters[slot] = bitfieldExtract(quad[slot / 2u], int(slot % 2u * 16u), 16) - 1u;
     increment_counters(counters, true);

@@ -53,9 +53,9 @@ void repair_wrap(uint counter, uint before) {
 
 // Adds one to each counter. If `has_absent`, an index past the last stands for none: such a sample
 // does an atomic that changes nothing, in a bank of its own, since that costs less than a branch.
-void increment_counters(uint counters[BATCH], bool has_absent) {
+void increment_counters(uint counters[SLOTS], bool has_absent) {
     const uint counter_count = COUNTER_WORDS * COUNTERS_PER_WORD;
-    uint amounts[BATCH];
+    uint amounts[SLOTS];
     FOR_BATCH(slot) amounts[slot] = 1u;
     if (has_absent) {
         FOR_BATCH(slot) {
@@ -67,13 +67,13 @@ void increment_counters(uint counters[BATCH], bool has_absent) {
         FOR_BATCH(slot) atomicAdd(counter_words[counters[slot]], 1u);
         return;
     }
-    uint before[BATCH];
+    uint before[SLOTS];
     FOR_BATCH(slot) {
         amounts[slot] <<= first_bit_of(counters[slot]);
         before[slot] = atomicAdd(counter_words[counters[slot] % COUNTER_WORDS], amounts[slot]);
     }
     // A counter has wrapped if its top bit fell.
-    uint fallen_bits[BATCH];
+    uint fallen_bits[SLOTS];
     uint any_fallen = 0u;
     FOR_BATCH(slot) {
         fallen_bits[slot] = before[slot] & ~(before[slot] + amounts[slot]) & (amounts[slot] << (COUNTER_BITS - 1u));

@@ -1,4 +1,4 @@
-// What every pass over samples is told. Mirrors `Job` in src/histogram/passes.rs.
+// What every pass over samples is told. Mirrors `Job` in src/histogram/feed.rs.
 layout(push_constant) uniform Job {
     // The samples of this pass, at most; and how many of the call's came before them.
     uint sample_limit;
@@ -17,9 +17,16 @@ layout(push_constant) uniform Job {
     uint band_cells;
 };
 
-// The samples that an invocation handles at once, so that their loads and atomics overlap.
-#define BATCH 8u
-#define FOR_BATCH(slot) [[unroll]] for (uint slot = 0u; slot < BATCH; slot++)
+// The samples that an invocation handles at once, so that their loads and atomics overlap. A batch
+// fills every slot, or else only the first; packed samples need a full one.
+#define SLOTS 8u
+layout(constant_id = 20) const uint BATCH = SLOTS;
+
+// 1 hides the length of a batch, which keeps its loops from being unrolled. SwiftShader takes
+// minutes to compile them otherwise.
+layout(constant_id = 21) const uint KEEPS_LOOPS = 0;
+#define FOR_BATCH(slot) [[unroll]] for (uint slot = 0u; slot < BATCH + KEEPS_LOOPS * (gl_NumWorkGroups.z - 1u); slot++)
+
 const uint BLOCK_SAMPLES = GROUP_SIZE * BATCH;
 const uint WHOLE_BATCH = (1u << BATCH) - 1u;
 
@@ -28,7 +35,7 @@ const uint WHOLE_BATCH = (1u << BATCH) - 1u;
 #define FOR_SLOTS(slot, bits) for (uint slot = findLSB(bits); bits != 0u; bits &= bits - 1u, slot = findLSB(bits))
 
 // Indexing by a variable would move the array from registers to memory.
-uint pick(uint values[BATCH], uint slot) {
+uint pick(uint values[SLOTS], uint slot) {
     bvec3 upper = notEqual(uvec3(slot) & uvec3(4u, 2u, 1u), uvec3(0u));
     uvec4 four = mix(uvec4(values[0], values[1], values[2], values[3]), uvec4(values[4], values[5], values[6], values[7]), upper.xxxx);
     uvec2 two = mix(four.xy, four.zw, upper.yy);

@@ -9,7 +9,7 @@
 layout(constant_id = 19) const bool EXPECTS_SEARCH = false;
 
 // For each sample of the batch, its cell or the reason why it has none.
-uint cells[BATCH];
+uint cells[SLOTS];
 // False if every one is a cell.
 bool has_reasons;
 // This invocation's samples so far from `fanout_above` to `fanout_bad_weight`.
@@ -19,7 +19,7 @@ uvec4 unbinned = uvec4(0u);
 void prepare_to_consume();
 void consume_batch(uint block);
 
-uint greatest(uint values[BATCH]) {
+uint greatest(uint values[SLOTS]) {
     uint result = 0u;
     FOR_BATCH(slot) result = max(result, values[slot]);
     return result;
@@ -36,8 +36,12 @@ void tally_batch(uint present) {
     if (SAMPLE_TYPE == CELL_SAMPLES) unbinned.w += (reasons >> 12) & 15u;
 }
 
-void search_side_by_side(Axis axis, uint values[BATCH], out uint bins[BATCH]) {
-    FOR_BATCH(slot) bins[slot] = fanout_start_search_of_counts(axis, SAMPLE_TYPE, values[slot]);
+void search_side_by_side(Axis axis, uint values[SLOTS], out uint bins[SLOTS]) {
+    if (axis.is_listed) {
+        FOR_BATCH(slot) bins[slot] = fanout_hinted_bin_of_counts(axis, SAMPLE_TYPE, values[slot]);
+    } else {
+        FOR_BATCH(slot) bins[slot] = fanout_least_bin(axis, SAMPLE_TYPE, values[slot]);
+    }
     for (uint stride = (1u << axis.search_steps) >> 1; stride != 0u; stride >>= 1) {
         FOR_BATCH(slot) {
             bins[slot] = fanout_step_search_of_counts(axis, fanout_sample_key(SAMPLE_TYPE, values[slot]), bins[slot], stride);
@@ -46,7 +50,7 @@ void search_side_by_side(Axis axis, uint values[BATCH], out uint bins[BATCH]) {
     FOR_BATCH(slot) bins[slot] = fanout_bin_or_reason(axis, SAMPLE_TYPE, values[slot], bins[slot]);
 }
 
-void search_in_turn(uint dimension, uint values[BATCH], inout uint bins[BATCH]) {
+void search_in_turn(uint dimension, uint values[SLOTS], inout uint bins[SLOTS]) {
     [[dont_unroll]] for (uint turn = 0u; turn < BATCH; turn++) {
         uint bin = fanout_find_bin_of_counts(axes[dimension], SAMPLE_TYPE, pick(values, turn));
         FOR_BATCH(slot) bins[slot] = slot + 1u < BATCH ? bins[(slot + 1u) % BATCH] : bin;
@@ -58,7 +62,7 @@ bool is_before_edge(Axis axis, uint bits, uint edge) {
 }
 
 // Each fraction holds its slot in its lowest bits, so the least names the sample nearest an edge.
-void check_edges(Axis axis, uint values[BATCH], uint fractions[BATCH], uint least, inout uint bins[BATCH]) {
+void check_edges(Axis axis, uint values[SLOTS], uint fractions[SLOTS], uint least, inout uint bins[SLOTS]) {
     uint near_edge = fanout_near_edge(axis);
     uint gap_to_next = 0xffffffffu;
     FOR_BATCH(slot) gap_to_next = min(gap_to_next, fractions[slot] + ~least);
@@ -74,8 +78,8 @@ void check_edges(Axis axis, uint values[BATCH], uint fractions[BATCH], uint leas
 }
 
 // Returns whether some of `bins` may be reasons.
-bool guess_bins(Axis axis, uint dimension, uint values[BATCH], out uint bins[BATCH]) {
-    uint fractions[BATCH];
+bool guess_bins(Axis axis, uint dimension, uint values[SLOTS], out uint bins[SLOTS]) {
+    uint fractions[SLOTS];
     uint least_fraction = 0xffffffffu;
     uint oddness = 0u;
     FOR_BATCH(slot) {
@@ -95,8 +99,8 @@ bool guess_bins(Axis axis, uint dimension, uint values[BATCH], out uint bins[BAT
     return true;
 }
 
-bool find_bins(Axis axis, uint dimension, out uint bins[BATCH]) {
-    uint values[BATCH];
+bool find_bins(Axis axis, uint dimension, out uint bins[SLOTS]) {
+    uint values[SLOTS];
     FOR_BATCH(slot) values[slot] = samples[slot][dimension];
     if (SAMPLE_TYPE == CELL_SAMPLES) {
         bins = values;
@@ -110,7 +114,7 @@ bool find_bins(Axis axis, uint dimension, out uint bins[BATCH]) {
 void locate_batch(Axis x_axis, Axis y_axis, uint present) {
     has_reasons = find_bins(x_axis, 0u, cells);
     if (DIMENSIONS == 2u) {
-        uint rows[BATCH];
+        uint rows[SLOTS];
         if (find_bins(y_axis, 1u, rows)) has_reasons = true;
         if (has_reasons) {
             FOR_BATCH(slot) cells[slot] = fanout_cell_or_reason(x_axis.bins, cells[slot], rows[slot]);

@@ -70,22 +70,17 @@ void end_round() {
 // NVIDIA's driver puts a slow test for a common address before an atomic, unless both its amount
 // varies and its result is used. Both atomics here are of that form.
 void fill_buckets() {
-    uint tiles[BATCH];
-    uint amounts[BATCH];
-    FOR_BATCH(slot) {
-        tiles[slot] = tile_of(cells[slot]);
-        amounts[slot] = 1u;
-    }
+    // An absent sample keeps its sign bit, adds nothing to a tile of its own, and gets the place -1.
     if (has_reasons) {
-        FOR_BATCH(slot) {
-            amounts[slot] = uint(cells[slot] < fanout_above);
-            if (amounts[slot] == 0u) tiles[slot] = gl_LocalInvocationIndex % TILES;
-        }
+        FOR_BATCH(slot) cells[slot] = min(cells[slot], fanout_sign_bit | (gl_LocalInvocationIndex << LINE_BITS));
     }
-    // An absent sample's place is -1.
-    uint places[BATCH];
-    FOR_BATCH(slot) places[slot] = atomicAdd(bucket_lengths[tiles[slot]], amounts[slot]);
-    if (has_reasons) FOR_BATCH(slot) places[slot] |= amounts[slot] - 1u;
+    uint tiles[SLOTS];
+    uint places[SLOTS];
+    FOR_BATCH(slot) {
+        uint absence = uint(int(cells[slot]) >> 31);
+        tiles[slot] = tile_of(cells[slot]);
+        places[slot] = atomicAdd(bucket_lengths[tiles[slot]], absence + 1u) | absence;
+    }
     int furthest = 0;
     FOR_BATCH(slot) {
         furthest = max(furthest, int(places[slot]));

@@ -15,7 +15,7 @@ void flush_run() {
 // Marks the cells that it has counted as absent. Returns whether that is all of them.
 bool take_runs() {
     uint cell = cells[0];
-    if (((cell ^ cells[2]) | (cell ^ cells[5]) | (cell ^ cells[7])) != 0u) return false;
+    if (((cell ^ cells[2u % BATCH]) | (cell ^ cells[5u % BATCH]) | (cell ^ cells[7u % BATCH])) != 0u) return false;
     has_reasons = true;
     if (cell != run_cell) flush_run();
     run_cell = cell;

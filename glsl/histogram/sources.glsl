@@ -9,7 +9,7 @@ layout(constant_id = 2) const uint SAMPLE_TYPE = 0;
 layout(constant_id = 3) const uint DIMENSIONS = 2;
 
 // The bits of the current batch.
-uvec2 samples[BATCH];
+uvec2 samples[SLOTS];
 
 #ifdef TEXTURE
 
@@ -94,8 +94,8 @@ void load_words(uint block) {
 layout(std430) buffer Quads { uvec4 quads[]; };
 
 void request_batch(uint block) {
-    const uint batch_quads = BATCH * DIMENSIONS / 4u;
-    uint batch = min(block * GROUP_SIZE + gl_LocalInvocationIndex, sample_limit / BATCH - 1u);
+    const uint batch_quads = SLOTS * DIMENSIONS / 4u;
+    uint batch = min(block * GROUP_SIZE + gl_LocalInvocationIndex, sample_limit / SLOTS - 1u);
     [[unroll]] for (uint turn = 0u; turn < batch_quads; turn++) {
         uvec4 quad = quads[first_words.x / 4u + batch * batch_quads + turn];
         [[unroll]] for (uint word = 0u; word < 4u; word++) {

@@ -52,11 +52,11 @@ Digits split(uint cell, uint bits) {
 }
 
 // The batch goes up the digits in step, so that its atomics overlap.
-void add_to_sums(uvec2 batch[BATCH]) {
-    Digits digits[BATCH];
+void add_to_sums(uvec2 batch[SLOTS]) {
+    Digits digits[SLOTS];
     FOR_BATCH(slot) digits[slot] = split(batch[slot].x, batch[slot].y);
     [[dont_unroll]] for (uint turn = 0u; turn < 2u; turn++) {
-        int before[BATCH];
+        int before[SLOTS];
         FOR_BATCH(slot) {
             before[slot] = 0;
             if (digits[slot].low != 0) before[slot] = add_to_digit(digits[slot].word, digits[slot].low);
@@ -95,7 +95,7 @@ void main() {
     barrier();
     for (uint block = blocks.x; block < blocks.y; block++) {
         uint first = block * BLOCK_SAMPLES + gl_LocalInvocationIndex;
-        uvec2 batch[BATCH];
+        uvec2 batch[SLOTS];
         FOR_BATCH(slot) {
             uint index = first + slot * GROUP_SIZE;
             uint inside = min(index, sample_count - 1u);

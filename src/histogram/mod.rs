@@ -10,6 +10,7 @@ mod colour_map;
 mod counts;
 mod edge_table;
 mod error;
+mod feed;
 mod grid;
 mod host;
 mod meter;

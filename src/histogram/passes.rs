@@ -2,186 +2,44 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-
+use super::feed::{Feed, Job};
 use super::grid::{Grid, library};
 use super::plan::{self, BATCH, Counters, Launch, Plan, SMALL_GROUP, Tiles};
-use super::sample::SampleType;
-use super::source::{Origin, Source, Strip, Texels, Window};
+use super::source::{Origin, Source, Strip};
 use super::state::Header;
 use super::{Axis, HistogramError};
 use crate::Result;
 use crate::gpu::{Buffer, Recorder};
-use crate::kernel::{Bytes, Dispatch, Kernel, Kernels, Raw, Variant};
+use crate::kernel::{Bytes, Kernels, Raw, Variant};
 
 /// Mirrors `CELL_SAMPLES` in `glsl/histogram/sources.glsl`.
 const CELL_SAMPLES: u32 = 3;
 /// Starts the partition buffer at an offset that every device can bind.
 const SCRATCH_GRAIN: usize = 64;
 
-/// Mirrors `glsl/histogram/job.glsl`.
-#[repr(C)]
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-struct Job {
-    sample_limit: u32,
-    samples_before: u32,
-    count_is_on_gpu: u32,
-    cell_count: u32,
-    first_words: [u32; 2],
-    strides: [u32; 2],
-    region_origin: [u32; 2],
-    region_size: [u32; 2],
-    block_capacity: u32,
-    band_start: u32,
-    band_cells: u32,
-}
-
-/// The samples of one pass, as a kernel that includes `sources.glsl` takes them.
-struct Feed<'a> {
-    input: Input<'a>,
-    job: Job,
-    sample_type: u32,
-    dimensions: u32,
-    searches: bool,
-    may_carry: bool,
-}
-
-enum Input<'a> {
-    Packed(Window),
-    Strided([Window; 2]),
-    Image(&'a Texels, SampleType),
-}
-
-impl<'a> Feed<'a> {
-    fn of_columns(
-        grid: &Grid,
-        columns: &[Strip],
-        range: &Range<usize>,
-        mut job: Job,
-    ) -> Result<Self> {
-        let limits = grid.gpu.capabilities().limits;
-        let input = if let Some(window) = Strip::packed_window(columns, range, &limits)? {
-            job.first_words = [window.first_word, window.first_word + 1];
-            job.strides = [window.stride_words; 2];
-            Input::Packed(window)
-        } else {
-            let windows = [
-                columns[0].window(range, &limits)?,
-                columns[columns.len() - 1].window(range, &limits)?,
-            ];
-            job.first_words = windows.each_ref().map(|window| window.first_word);
-            job.strides = windows.each_ref().map(|window| window.stride_words);
-            Input::Strided(windows)
-        };
-        Ok(Self {
-            input,
-            job,
-            sample_type: grid.sample_type as u32,
-            dimensions: columns.len() as u32,
-            searches: false,
-            may_carry: true,
-        })
-    }
-
-    /// Whole rows of the region, from `range` of its texels.
-    fn of_texels(grid: &Grid, texels: &'a Texels, range: &Range<usize>, mut job: Job) -> Self {
-        let width = texels.size[0] as usize;
-        let rows = range.len() / width;
-        job.region_origin = [
-            texels.origin[0],
-            texels.origin[1] + (range.start / width) as u32,
-        ];
-        job.region_size = [width as u32, rows as u32];
-        job.sample_limit = (width * rows.next_multiple_of(BATCH)) as u32;
-        let input = Input::Image(texels, grid.sample_type);
-        Self {
-            input,
-            job,
-            sample_type: grid.sample_type as u32,
-            dimensions: texels.channels.len() as u32,
-            searches: false,
-            may_carry: true,
-        }
-    }
-
-    fn samples(&self) -> usize {
-        self.job.sample_limit as usize
-    }
-
-    fn entry(&self) -> &'static str {
-        match self.input {
-            Input::Packed(_) => "Packed",
-            Input::Strided(_) => "Strided",
-            Input::Image(_, SampleType::F32) => "FloatImage",
-            Input::Image(_, SampleType::I32) => "IntImage",
-            Input::Image(_, SampleType::U32) => "UintImage",
-        }
-    }
-
-    fn typed<'k>(&self, variant: Variant<'k>) -> Variant<'k> {
-        variant
-            .constant("SAMPLE_TYPE", self.sample_type)
-            .constant("DIMENSIONS", self.dimensions)
-    }
-
-    fn variant<'k>(&self, grid: &Grid, kernels: &'k Kernels, launch: &Launch) -> Variant<'k> {
-        let variant = self.typed(grid.variant(kernels, self.entry(), launch.group_size));
-        let Input::Image(texels, _) = self.input else {
-            return variant;
-        };
-        variant
-            .constant("X_CHANNEL", texels.channels[0] as u32)
-            .constant(
-                "Y_CHANNEL",
-                texels.channels[texels.channels.len() - 1] as u32,
-            )
-            .constant("MASKED", texels.mask.is_some())
-    }
-
-    /// As [`variant`](Self::variant), for a kernel that also includes `locate.glsl`.
-    fn locating_variant<'k>(
-        &self,
-        grid: &Grid,
-        kernels: &'k Kernels,
-        launch: &Launch,
-    ) -> Variant<'k> {
-        self.variant(grid, kernels, launch)
-            .constant("EXPECTS_SEARCH", self.searches)
-    }
-
-    /// Specializes a kernel that includes `totals.glsl`.
-    fn adding<'k>(&self, variant: Variant<'k>) -> Variant<'k> {
-        variant
-            .constant("MAY_CARRY", self.may_carry)
-            .constant("CACHE_SLOTS", plan::CELL_CACHE_SLOTS as u32)
-    }
-
-    fn dispatch<'k>(
-        &'k self,
-        grid: &'k Grid,
-        kernels: &'k Kernels,
-        kernel: &'k Kernel,
-    ) -> Dispatch<'k> {
-        let dispatch = grid.dispatch(kernels, kernel).with("Job", Bytes(&self.job));
-        match &self.input {
-            Input::Packed(window) => dispatch
-                .with("x_words", Raw(&window.bytes))
-                .with("quads", Raw(&window.bytes)),
-            Input::Strided([x, y]) => dispatch
-                .with("x_words", Raw(&x.bytes))
-                .with("y_words", Raw(&y.bytes)),
-            Input::Image(texels, _) => dispatch
-                .with("image", &texels.image)
-                .with("mask", texels.mask.as_ref().unwrap_or(&texels.image)),
-        }
-    }
-
-    fn groups(&self, launch: &Launch) -> [u32; 3] {
-        [launch.groups(self.samples()) as u32, 1, 1]
-    }
-}
-
 impl Grid {
+    /// Batches gain a CPU nothing, so it takes them only to try out a method that was asked for.
+    pub fn batch(&self) -> usize {
+        if self.gpu.capabilities().is_cpu && self.method.is_none() {
+            1
+        } else {
+            BATCH
+        }
+    }
+
+    /// Begins to find a kernel that goes over batches.
+    pub fn batched_variant<'a>(
+        &self,
+        kernels: &'a Kernels,
+        entry: &str,
+        launch: &Launch,
+    ) -> Variant<'a> {
+        let keeps_loops = self.gpu.capabilities().is_cpu && launch.batch > 1;
+        self.variant(kernels, entry, launch.group_size)
+            .constant("BATCH", launch.batch as u32)
+            .constant("KEEPS_LOOPS", u32::from(keeps_loops))
+    }
+
     /// Forgets the extents that automatic axes are fitted to.
     pub fn reset_extents(&self, recorder: &mut Recorder) -> Result<()> {
         recorder.fill(&self.state.slice(Header::EXTENTS)?, 0)
@@ -191,7 +49,7 @@ impl Grid {
     pub fn measure(&self, recorder: &mut Recorder, source: &Source) -> Result<()> {
         let samples = source.check(self.sample_type)?;
         let kernels = library!(self, "histogram/measure.comp")?;
-        let launch = Launch::large(self.gpu.capabilities());
+        let launch = Launch::large(self.gpu.capabilities()).with_batch(self.batch());
         let size = self.pass_size(source, samples, usize::MAX);
         recorder.labelled("measure samples", |recorder| {
             self.for_each_pass(recorder, source, samples, size, |recorder, feed, _| {
@@ -364,6 +222,7 @@ impl Grid {
         } else {
             Launch::small(device)
         };
+        let launch = launch.with_batch(self.batch());
         let kernels = library!(self, "histogram/count.comp")?;
         let mut variant = feed.adding(feed.locating_variant(self, &kernels, &launch));
         if let Some(counters) = counters {
@@ -397,7 +256,7 @@ impl Grid {
 
         let kernels = library!(self, "histogram/count_tiles.comp")?;
         let variant = with_tiles(
-            feed.adding(self.variant(&kernels, "main", tiles.launch.group_size)),
+            feed.adding(self.batched_variant(&kernels, "main", &tiles.launch)),
             tiles,
         );
         let kernel = with_counters(variant, tiles.counters).find()?;
@@ -417,7 +276,7 @@ impl Grid {
         cell_list: &Buffer<u32>,
     ) -> Result<Feed<'static>> {
         let device = self.gpu.capabilities();
-        let launch = Launch::large(device);
+        let launch = Launch::large(device).with_batch(self.batch());
         let kernels = library!(self, "histogram/list_cells.comp")?;
         let kernel = feed.locating_variant(self, &kernels, &launch).find()?;
         feed.dispatch(self, &kernels, &kernel)
@@ -429,7 +288,7 @@ impl Grid {
         let kernels = library!(self, "histogram/weigh.comp")?;
         let variant = self
             .planes
-            .specialize(self.variant(&kernels, "main", launch.group_size));
+            .specialize(self.batched_variant(&kernels, "main", &launch));
         let kernel = variant
             .constant("CACHE_SLOTS", plan::weight_cache_slots(device) as u32)
             .find()?;

@@ -19,12 +19,13 @@ pub enum Method {
     Partitioned,
 }
 
-/// Mirrors `BATCH` in `glsl/histogram/job.glsl`.
+/// Mirrors `SLOTS` in `glsl/histogram/job.glsl`.
 pub(super) const BATCH: usize = 8;
 /// Keeps every index and every workgroup's totals within 31 bits.
 const MOST_SAMPLES_PER_PASS: usize = 1 << 30;
-/// A block takes fewer than 500 laps of all loops together, of the 65,535 that a capped driver allows.
-const MOST_BLOCKS_WHERE_CAPPED: usize = 128;
+/// For each invocation. A sample takes fewer than 120 laps of all loops together, of the 65,535 that
+/// a capped driver allows.
+const MOST_SAMPLES_WHERE_CAPPED: usize = 512;
 /// Every device has workgroups of this size.
 pub(super) const SMALL_GROUP: usize = 128;
 
@@ -63,6 +64,8 @@ pub(super) const MOST_GUESSED_BINS: usize = 1 << 17;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Launch {
     pub group_size: usize,
+    /// The samples that an invocation takes at once.
+    pub batch: usize,
     resident_groups: usize,
     loops_are_capped: bool,
 }
@@ -98,6 +101,7 @@ impl Launch {
         let resident_groups = (device.compute_units as usize).max(1) * per_unit;
         Self {
             group_size,
+            batch: BATCH,
             resident_groups,
             loops_are_capped: device.loops_are_capped,
         }
@@ -115,14 +119,18 @@ impl Launch {
         }
     }
 
+    pub fn with_batch(self, batch: usize) -> Self {
+        Self { batch, ..self }
+    }
+
     fn block_samples(&self) -> usize {
-        self.group_size * BATCH
+        self.group_size * self.batch
     }
 
     pub fn groups(&self, samples: usize) -> usize {
         let blocks = samples.div_ceil(self.block_samples());
         let least = if self.loops_are_capped {
-            blocks.div_ceil(MOST_BLOCKS_WHERE_CAPPED)
+            blocks.div_ceil(MOST_SAMPLES_WHERE_CAPPED / self.batch)
         } else {
             0
         };
@@ -211,7 +219,7 @@ impl Tiles {
         launch.resident_groups = launch.resident_groups.min(blocks / 2);
         let mut batches = (blocks.checked_div(launch.resident_groups)? - 1) * batches_per_round;
         if launch.loops_are_capped {
-            batches = batches.min(MOST_BLOCKS_WHERE_CAPPED);
+            batches = batches.min(MOST_SAMPLES_WHERE_CAPPED / BATCH);
         }
         let samples_per_pass = batches * launch.block_samples() * launch.resident_groups;
         Some(Self {

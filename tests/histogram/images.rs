@@ -1,9 +1,9 @@
 //! Samples from images, and metering them.
 
-use fanout::histogram::{Axis, Channel, Histogram1d, Histogram2d, ImageSamples};
+use fanout::histogram::{Axis, Channel, Histogram1d, Histogram2d, ImageSamples, Method};
 use fanout::{Format, Headless, Image, ImageDesc};
 
-use crate::{assert_close, refill, scatter, support, tally};
+use crate::{assert_close, by, refill, scatter, support, tally};
 
 pub fn image_of<T: bytemuck::Pod>(
     gpu: &Headless,
@@ -34,7 +34,7 @@ fn a_masked_region_gives_only_its_texels() {
         .mask(&image_of(&gpu, Format::R8_UNORM, WIDTH, &mask));
     let counts = refill(
         &gpu,
-        &mut Histogram2d::<f32>::new(&gpu, [4, 2]).unwrap(),
+        &mut Histogram2d::<f32>::with_options(&gpu, [4, 2], &by(Method::Shared)).unwrap(),
         [0.0..=1.0, 0.0..=1.0],
         samples,
     );
