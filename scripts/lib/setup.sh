@@ -51,9 +51,11 @@ refresh_package_lists() {
 # install_packages WHAT DEBIAN_PACKAGE...
 install_packages() {
     local what=$1
+    local all="The demo and the tests need, in all: g++ libshaderc-dev glslang-dev spirv-tools libvulkan1"
+    all+=" mesa-vulkan-drivers vulkan-validationlayers"
     shift
-    has apt-get || fail "$what is missing. Install it with your system's package manager (Debian calls it: $*)"
-    can_be_root || fail "$what is missing. As root, run: apt-get update && apt-get install $*"
+    has apt-get || fail "$what is missing. Install it with your system's package manager (Debian calls it: $*). $all"
+    can_be_root || fail "$what is missing. As root, run: apt-get update && apt-get install $*"$'\n'"$all"
     say "$what is missing: installing $*"
     refresh_package_lists
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >&2 ||
