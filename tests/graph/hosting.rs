@@ -41,16 +41,18 @@ fn a_buffer_reference_travels_in_a_record() -> fanout::Result<()> {
     let shader = compile(
         "
         #extension GL_EXT_buffer_reference : require
+        #extension GL_EXT_buffer_reference_uvec2 : require
         layout(buffer_reference) buffer Words { uint words[]; };
         layout(push_constant) uniform Targets { Words even, odd; };
-        struct Store { Words target; uint index; };
+        // SwiftShader cannot compile a struct that holds a reference, so this one holds its address.
+        struct Store { uvec2 target; uint index; };
 
         #pragma node Choose thread entry
         #pragma output Choose -> Add max(1) ordered
-        void Choose(uint value) { fanout_send(Add, Store(value % 2 == 0 ? even : odd, value / 2)); }
+        void Choose(uint value) { fanout_send(Add, Store(value % 2 == 0 ? uvec2(even) : uvec2(odd), value / 2)); }
 
         #pragma node Add thread
-        void Add(Store store) { atomicAdd(store.target.words[store.index], 1); }",
+        void Add(Store store) { atomicAdd(Words(store.target).words[store.index], 1); }",
     );
     let graph = Graph::new(&gpu, &shader);
     if !gpu.capabilities().features.buffer_device_address {
