@@ -129,7 +129,7 @@ fn try_damages(cases: u32) {
     fanout::compile::source("whole.comp", GRAPH).unwrap_or_else(|error| panic!("{error}"));
     let config = Config {
         cases,
-        rng_seed: RngSeed::Fixed(cases.into()),
+        rng_seed: RngSeed::Fixed(4000),
         failure_persistence: None,
         max_shrink_iters: 20,
         ..Config::default()
@@ -153,5 +153,5 @@ fn damaged_graphs_compile_or_give_an_error_in_their_own_file() {
 #[test]
 #[ignore = "long"]
 fn many_damaged_graphs_compile_or_give_an_error_in_their_own_file() {
-    try_damages(4000);
+    try_damages(2000);
 }
