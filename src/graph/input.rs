@@ -161,7 +161,7 @@ impl<'a> Input<'a> {
             // The padding at the end of a record is never read, so it need not be there.
             Some(offset)
                 if offset % 4 != 0
-                    || stride % 4 != 0
+                    || !stride.is_multiple_of(4)
                     || offset.saturating_add(unpadded_bytes(fitted, port) as usize) > stride =>
             {
                 return Err(GraphError::BadField {

@@ -286,7 +286,10 @@ impl Strip {
             });
         }
         let start = self.bytes.byte_offset().saturating_add(offset as u64);
-        if stride == 0 || stride % VALUE_BYTES != 0 || start % VALUE_BYTES as u64 != 0 {
+        if stride == 0
+            || !stride.is_multiple_of(VALUE_BYTES)
+            || !start.is_multiple_of(VALUE_BYTES as u64)
+        {
             return Err(HistogramError::ColumnAlignment {
                 offset: start,
                 stride,
