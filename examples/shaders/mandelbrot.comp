@@ -35,7 +35,7 @@ void Start(uvec2 corner) {
 }
 
 // Each thread takes one pixel of the border. The last workgroup to finish passes the square on.
-#pragma node Border broadcasting size(BORDER_THREADS) grid(groups) max_grid(16) writable recursion(8)
+#pragma node Border broadcasting size(BORDER_THREADS) grid(groups) max_grid(16) writable recursion(4)
 #pragma output Border -> Decide max(1)
 void Border(Square square) {
     if (gl_GlobalInvocationID.x < 4 * (square.size - 1)) {

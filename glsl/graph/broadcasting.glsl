@@ -79,11 +79,16 @@ void fanout_run_step() {
         }
         fanout_tally(fanout_records_tally, uint(group == 0u && gl_LocalInvocationIndex == 0u));
         uvec3 grid = fanout_grid_of(value);
+        bool is_row = grid.y == 1u && grid.z == 1u;
+        uvec3 id = uvec3(group, 0u, 0u);
+        if (!is_row && group >= grid.x) {
+            id = uvec3(group % grid.x, group / grid.x % grid.y, group / (grid.x * grid.y));
+        }
         for (; group < end; ++group) {
-            bool is_row = grid.y == 1u && grid.z == 1u;
-            fanout_enter_group(is_row ? uvec3(group, 0u, 0u)
-                                      : uvec3(group % grid.x, group / grid.x % grid.y, group / (grid.x * grid.y)),
-                               grid);
+            fanout_enter_group(id, grid);
+            if (++id.x == grid.x && !is_row) {
+                id = id.y + 1u < grid.y ? uvec3(0u, id.y + 1u, id.z) : uvec3(0u, 0u, id.z + 1u);
+            }
 #ifdef FANOUT_WRITABLE
             fanout_has_finished_record = false;
 #endif

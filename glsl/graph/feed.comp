@@ -38,6 +38,7 @@ layout(push_constant) uniform Feed {
     uint largest_grid[3];
 };
 
+const bool fanout_may_wait_for_growth = true;
 #include <graph/generation.glsl>
 
 shared uint kept;
@@ -85,9 +86,7 @@ void main() {
     FanoutPlaces places = fanout_places(fanout_extent(keeper), 0u, 0u);
 
     if (gl_GlobalInvocationID.x == 0u) {
-        fanout_words[input_state + FANOUT_INPUT_FED_NEXT] = end;
-        fanout_words[input_state + FANOUT_INPUT_LEFT] = count - end;
-        fanout_words[input_state + FANOUT_INPUT_KEEPER] = keeper;
+        fanout_quads[input_state / 4u] = uvec4(fed, end, count - end, keeper);
         fanout_add_count(fanout_queue_report(keeper) + FANOUT_QUEUE_WAITS, uint(end != count));
         if (is_new && counters != fanout_none) {
             fanout_add_count(counters + fanout_refused_outputs_word, claimed - count);

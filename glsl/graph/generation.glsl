@@ -10,7 +10,8 @@
 // cleared. A fourth holds the state between sweeps.
 //
 // The includer declares the buffer as `fanout_words` and again as `fanout_quads`, and says where two
-// regions start: `fanout_tables` and `fanout_reports`.
+// regions start: `fanout_tables` and `fanout_reports`. `fanout_may_wait_for_growth` may be false only for
+// a component that never runs out of room for its own records.
 #include <graph/layout.glsl>
 #define FANOUT_COUNTER_WORDS fanout_words
 #include <fanout/counters.glsl>
@@ -43,9 +44,11 @@ struct FanoutGeneration {
     // Its records that are finished, and the unfinished ones of its saved ancestors.
     uint done;
     uint waiting;
+    // Its children from earlier passes, while it waits for the host to grow the queue.
+    uint children;
 };
 
-const FanoutGeneration fanout_no_generation = FanoutGeneration(0u, 0u, 0u, 0u, 0u, uvec2(0u), 0u, 0u);
+const FanoutGeneration fanout_no_generation = FanoutGeneration(0u, 0u, 0u, 0u, 0u, uvec2(0u), 0u, 0u, 0u);
 
 // What a pass did to a whole component.
 struct FanoutOutcome {
@@ -119,14 +122,28 @@ uvec4 fanout_quad(uint at) {
 FanoutGeneration fanout_load_generation(uint at) {
     uvec4 a = fanout_quad(at);
     uvec4 b = fanout_quad(at + 4u);
-    return FanoutGeneration(a.x, a.y, a.z, a.w, b.x, b.yz, b.w, fanout_quad(at + 8u).x);
+    return FanoutGeneration(a.x, a.y, a.z, a.w, b.x, b.yz, b.w, fanout_quad(at + 8u).x, 0u);
 }
 
-// In a slot, the `spare` words are the units left, the window and the units dealt.
+FanoutGeneration fanout_generation_in(uint consumer, uint slot) {
+    uint at = fanout_slot(consumer, slot);
+    FanoutGeneration generation = fanout_load_generation(at);
+    generation.children = fanout_may_wait_for_growth ? fanout_words[at + FANOUT_SLOT_CHILDREN] : 0u;
+    return generation;
+}
+
 void fanout_store_generation(uint at, FanoutGeneration generation, uvec3 spare) {
     fanout_quads[at / 4u] = uvec4(generation.hop, generation.height, generation.begin, generation.count);
     fanout_quads[at / 4u + 1u] = uvec4(generation.opposite, generation.cursor, generation.done);
     fanout_quads[at / 4u + 2u] = uvec4(generation.waiting, spare);
+}
+
+// `deal` is the units left, the window, and the units dealt.
+void fanout_fill_slot(uint at, FanoutGeneration generation, uvec3 deal) {
+    fanout_store_generation(at, generation, deal);
+    if (fanout_may_wait_for_growth) {
+        fanout_words[at + FANOUT_SLOT_CHILDREN] = generation.children;
+    }
 }
 
 // Zeroes the words of a slot that a pass adds to.
@@ -160,7 +177,8 @@ FanoutOutcome fanout_outcome(FanoutConsumer consumer, uint slot) {
     FanoutOutcome outcome = FanoutOutcome(true, false);
     for (uint peer = consumer.first_peer; peer < consumer.end_peer; ++peer) {
         FanoutProgress progress = fanout_progress(peer, slot);
-        outcome = FanoutOutcome(outcome.finished && progress.ran_all, outcome.produced || progress.pushed != 0u);
+        bool has_children = (progress.pushed | fanout_generation_in(peer, slot).children) != 0u;
+        outcome = FanoutOutcome(outcome.finished && progress.ran_all, outcome.produced || has_children);
     }
     return outcome;
 }
@@ -168,22 +186,25 @@ FanoutOutcome fanout_outcome(FanoutConsumer consumer, uint slot) {
 // The generation that follows the pass of `slot`. One invocation for each consumer `saves`.
 FanoutGeneration fanout_advance(FanoutConsumer consumer, uint slot, FanoutOutcome outcome, bool saves) {
     FanoutProgress progress = fanout_progress(consumer.index, slot);
-    uint pushed = fanout_progress(consumer.keeper, slot).pushed;
-    FanoutGeneration last = fanout_load_generation(fanout_slot(consumer.index, slot));
+    FanoutGeneration last = fanout_generation_in(consumer.index, slot);
+    last.children += fanout_progress(consumer.keeper, slot).pushed;
+    // Going deeper now would do, but levels that run in order serve many algorithms far better.
+    bool descends = outcome.produced && (outcome.finished || !fanout_may_wait_for_growth ||
+                                         fanout_table(consumer.index, FANOUT_TABLE_WILL_GROW) == 0u);
     last.cursor = fanout_wide_sum(last.cursor, uvec2(progress.units, 0u));
     last.done = progress.ran_all ? last.count : max(last.done, progress.done);
     if (saves && !outcome.finished) {
         fanout_add_count(fanout_queue_report(consumer.keeper) + FANOUT_QUEUE_WAITS, uint(!progress.ran_window));
-        if (outcome.produced) {
+        if (descends) {
             fanout_store_generation(consumer.saved + last.height * FANOUT_GENERATION_WORDS, last, uvec3(0u));
         }
     }
 
-    if (outcome.produced) {
+    if (descends) {
         uint kept = uint(!outcome.finished);
-        return FanoutGeneration(last.hop + 1u, last.height + kept, last.opposite, pushed,
+        return FanoutGeneration(last.hop + 1u, last.height + kept, last.opposite, last.children,
                                 last.begin + kept * last.count, uvec2(0u), 0u,
-                                last.waiting + last.count - last.done);
+                                last.waiting + last.count - last.done, 0u);
     }
     if (!outcome.finished) {
         return last;
@@ -213,7 +234,7 @@ FanoutGeneration fanout_generation(FanoutConsumer consumer, uint number, FanoutO
         return fanout_advance(consumer, fanout_pass_slot(number - 1u), before, saves);
     }
     // Only a component with nothing left takes new records, so one of the two counts is zero.
-    FanoutGeneration generation = fanout_load_generation(fanout_slot(consumer.index, FANOUT_REST_SLOT));
+    FanoutGeneration generation = fanout_generation_in(consumer.index, FANOUT_REST_SLOT);
     generation.count += fanout_words[fanout_state(consumer.keeper) + FANOUT_STATE_INBOX];
     return generation;
 }

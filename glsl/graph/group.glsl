@@ -38,19 +38,24 @@ shared bool fanout_is_last_group;
 bool fanout_has_finished_record;
 
 bool fanout_last_group() {
+    uint groups = fanout_group_count.x * fanout_group_count.y * fanout_group_count.z;
+    if (groups == 1u) {
+        groupMemoryBarrier();
+        barrier();
+        return true;
+    }
     if (!fanout_has_finished_record) {
         fanout_has_finished_record = true;
         memoryBarrierBuffer();
         barrier();
         if (gl_LocalInvocationIndex == 0u) {
             uint finished = fanout_column(fanout_input, fanout_finished_column, fanout_input_place);
-            uint groups = fanout_group_count.x * fanout_group_count.y * fanout_group_count.z;
-            memoryBarrierBuffer();
             fanout_is_last_group = atomicAdd(fanout_words[finished], 1u) + 1u == groups;
-            memoryBarrierBuffer();
         }
         barrier();
-        memoryBarrierBuffer();
+        if (fanout_is_last_group) {
+            memoryBarrierBuffer();
+        }
     }
     return fanout_is_last_group;
 }
@@ -71,5 +76,5 @@ bool fanout_open_group_pass(uint grain) {
         fanout_clear_group_requests();
     }
 #endif
-    return fanout_open_pass(grain, 4u);
+    return fanout_open_pass(grain, 1u);
 }

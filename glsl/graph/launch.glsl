@@ -6,6 +6,15 @@
 
 const uint fanout_depth_shift = 16u;
 
+// What is fixed about the outputs that share one limit.
+struct FanoutBudget {
+    uint most;
+    // If it is a thread node's and has one output, a send only has to count: the rest can wait for the
+    // end of the launch. These are that output's.
+    bool laps;
+    uint tally;
+};
+
 // What is fixed about a node.
 struct FanoutNode {
     uint index;
@@ -16,7 +25,7 @@ struct FanoutNode {
     uint launches_tally;
     uint requested_tally;
     uint depth_tally;
-    uint budgets[FANOUT_BUDGETS];
+    FanoutBudget budgets[FANOUT_BUDGETS];
 };
 
 // What is fixed about one output of a node.
@@ -27,6 +36,7 @@ struct FanoutOutput {
     // Whether it stays in the node's cycle, and whether it starts a new lap.
     bool stays;
     bool laps;
+    // `fanout_none` if its budget tallies for it.
     uint tally;
 };
 
@@ -176,6 +186,9 @@ bool fanout_use_held(FanoutOutput along) {
 // Whether one record may be sent. This is `fanout_draw` for one record, with no branch.
 bool fanout_grant(FanoutOutput along) {
     bool is_granted = fanout_use_held(along);
+    if (!is_granted && along.tally == fanout_none) {
+        return fanout_request(along, 1u) < (fanout_is_too_deep(along) ? 0u : along.most);
+    }
     if (!is_granted) {
         bool is_too_deep = fanout_is_too_deep(along);
         fanout_launch.too_deep += uint(is_too_deep && fanout_launch.too_deep != fanout_none);
@@ -197,7 +210,9 @@ uint fanout_offender(uint kind, uint record_words) {
 // Refuses a record that its target cannot take. It draws on no budget, so it costs no other record its
 // place. True if the caller should store it as the first of its kind.
 bool fanout_reject(FanoutOutput along, uint kind, uint target, uint member) {
-    fanout_refuse(1u, uint(!fanout_use_held(along)));
+    bool was_held = fanout_use_held(along);
+    fanout_refuse(1u, uint(!was_held));
+    fanout_tally(fanout_launch.node.budgets[along.budget].tally, -uint(was_held));
     return fanout_statistics &&
            fanout_is_first_offence(fanout_offence(kind), fanout_launch.node.index, fanout_launch.depth, target, member);
 }
@@ -245,52 +260,70 @@ void fanout_gather_group_requests() {
 }
 #endif
 
-// Counts what a launch was refused. Gives the offences that it was the first to commit, one bit each.
-uint fanout_count_refusals(bool speaks, uint requested, uint excess) {
+bool fanout_speaks_for_launch() {
+    return !fanout_launch.node.is_group || gl_LocalInvocationIndex == 0u;
+}
+
+// The records that a budget could grant in this launch.
+uint fanout_limit_of(uint budget) {
+    FanoutBudget declared = fanout_launch.node.budgets[budget];
+    return declared.laps && fanout_remaining_levels() == 0u ? 0u : declared.most;
+}
+
+// Counts the launch. True if something was refused, which `fanout_count_refusals` must count then.
+bool fanout_count_launch() {
+    if (!fanout_statistics) {
+        return false;
+    }
     FanoutNode node = fanout_launch.node;
+    uint requested = 0u;
+    bool is_over = (fanout_launch.too_deep | fanout_launch.unbudgeted | fanout_launch.refused.x) != 0u;
+    for (uint budget = 0u; budget < FANOUT_BUDGETS; ++budget) {
+        uint limit = fanout_limit_of(budget);
+        requested += fanout_launch.requested[budget];
+        is_over = is_over || fanout_launch.requested[budget] > limit;
+        fanout_tally(node.budgets[budget].tally, min(fanout_launch.requested[budget], limit) - fanout_launch.held[budget]);
+    }
+    if (fanout_speaks_for_launch()) {
+        fanout_tally(node.launches_tally, 1u);
+        fanout_tally_peak(node.requested_tally, requested);
+        fanout_tally_peak(node.depth_tally, fanout_launch.depth);
+    }
+    return is_over;
+}
+
+// Gives the offences that the launch was the first to commit, one bit each. The caller stores its record.
+uint fanout_count_refusals() {
+    FanoutNode node = fanout_launch.node;
+    uint requested = fanout_saturating_sum(fanout_launch.unbudgeted, fanout_launch.too_deep);
+    uint excess = 0u;
+    bool is_too_deep = fanout_launch.too_deep != 0u;
+    for (uint budget = 0u; budget < FANOUT_BUDGETS; ++budget) {
+        uint limit = fanout_limit_of(budget);
+        uint over = fanout_launch.requested[budget] - min(fanout_launch.requested[budget], limit);
+        requested = fanout_saturating_sum(requested, fanout_launch.requested[budget]);
+        excess += limit == 0u ? 0u : over;
+        is_too_deep = is_too_deep || (limit == 0u && over != 0u);
+    }
     uvec2 refused = fanout_wide_sum(fanout_launch.refused, uvec2(excess, 0u));
     uint counter = fanout_counter(node.index, fanout_refused_outputs_word);
     fanout_add_count(counter, refused.x);
     if (refused.y != 0u) {
         atomicAdd(fanout_words[counter + 1u], refused.y);
     }
-    if (!speaks) {
+    if (!fanout_speaks_for_launch()) {
         return 0u;
     }
-    uint unbudgeted = fanout_saturating_sum(fanout_launch.unbudgeted, fanout_launch.too_deep);
-    fanout_tally_peak(node.requested_tally, fanout_saturating_sum(requested, unbudgeted));
-    fanout_add_count(fanout_counter(node.index, fanout_refused_recursions_word), uint(fanout_launch.too_deep != 0u));
+    fanout_tally_peak(node.requested_tally, requested);
+    fanout_add_count(fanout_counter(node.index, fanout_refused_recursions_word), uint(is_too_deep));
 
     uint offences = uint(excess != 0u || fanout_launch.asked_too_many) << FANOUT_OFFENCE_TOO_MANY |
-                    uint(fanout_launch.too_deep != 0u) << FANOUT_OFFENCE_TOO_DEEP;
+                    uint(is_too_deep) << FANOUT_OFFENCE_TOO_DEEP;
     uint first = 0u;
     for (; offences != 0u; offences &= offences - 1u) {
         uint kind = findLSB(offences);
-        first |= uint(fanout_is_first_offence(fanout_offence(kind), node.index, fanout_launch.depth, node.port, fanout_launch.member)) << kind;
+        bool is_first = fanout_is_first_offence(fanout_offence(kind), node.index, fanout_launch.depth, node.port, fanout_launch.member);
+        first |= uint(is_first) << kind;
     }
     return first;
-}
-
-// Counts the launch. Gives the offences for which the caller should store its input record.
-uint fanout_count_launch() {
-    FanoutNode node = fanout_launch.node;
-    bool speaks = !node.is_group || gl_LocalInvocationIndex == 0u;
-    if (!fanout_statistics) {
-        return 0u;
-    }
-    uint requested = 0u;
-    uint excess = 0u;
-    for (uint budget = 0u; budget < FANOUT_BUDGETS; ++budget) {
-        requested += fanout_launch.requested[budget];
-        excess += fanout_launch.requested[budget] - min(fanout_launch.requested[budget], node.budgets[budget]);
-    }
-    if (speaks) {
-        fanout_tally(node.launches_tally, 1u);
-        fanout_tally_peak(node.requested_tally, requested);
-        fanout_tally_peak(node.depth_tally, fanout_launch.depth);
-    }
-    if ((excess | fanout_launch.too_deep | fanout_launch.unbudgeted | fanout_launch.refused.x) == 0u) {
-        return 0u;
-    }
-    return fanout_count_refusals(speaks, requested, excess);
 }

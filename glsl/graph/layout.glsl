@@ -16,6 +16,8 @@ const uint FANOUT_SLOT_PUSHED = 14u;
 const uint FANOUT_SLOT_ROOM = 15u;
 const uint FANOUT_SLOT_SCANNERS = 16u;
 const uint FANOUT_SLOT_GROUPS = 17u;
+// The last word of a generation in a slot. A saved one has none.
+const uint FANOUT_SLOT_CHILDREN = 19u;
 const uint FANOUT_SLOT_WORDS = 32u;
 // The slots before this one rotate.
 const uint FANOUT_REST_SLOT = 3u;
@@ -56,6 +58,8 @@ const uint FANOUT_TABLE_SAVED = 7u;
 const uint FANOUT_TABLE_UPSTREAM_UNIT = 8u;
 const uint FANOUT_TABLE_OWN_UNIT = 9u;
 const uint FANOUT_TABLE_STEP = 10u;
+// Whether the host will grow the queue if it runs out of room.
+const uint FANOUT_TABLE_WILL_GROW = 11u;
 const uint FANOUT_TABLE_WORDS = 12u;
 
 // What is read back starts with the number of the run, and whether it has work left.

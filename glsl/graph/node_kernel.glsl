@@ -24,6 +24,7 @@ const uint fanout_lanes = gl_WorkGroupSize.x * gl_WorkGroupSize.y * gl_WorkGroup
 const uint fanout_lanes = fanout_team_size;
 #endif
 
+const bool fanout_may_wait_for_growth = fanout_hops > 1u && !fanout_finishes_on_chip;
 #include <graph/generation.glsl>
 
 const FanoutConsumer fanout_self =

@@ -35,6 +35,9 @@ uint fanout_room_after(FanoutGeneration generation, uint capacity, uint unit) {
         return free;
     }
     uint to_come = fanout_hops - 1u - generation.hop;
+    if (generation.children != 0u) {
+        return (free - generation.children - (to_come - 1u) * unit) / 2u;
+    }
     uint sharers = min(to_come, generation.height == 0u ? 2u : 8u);
     return to_come == 0u ? 0u : unit + (free - to_come * unit) / sharers;
 }
@@ -51,7 +54,7 @@ void fanout_open_outlet(uint outlet, uint pass, FanoutOutcome before, FanoutGene
     if (fanout_is_peer(keeper)) {
         FanoutGeneration generation =
             keeper == fanout_self.keeper ? own : fanout_generation(fanout_consumer(keeper), number, before, false);
-        FanoutPlaces places = fanout_places(extent, generation.hop + 1u, generation.opposite);
+        FanoutPlaces places = fanout_places(extent, generation.hop + 1u, generation.opposite + generation.children);
         uint unit = fanout_table(keeper, FANOUT_TABLE_OWN_UNIT);
         uint room = fanout_room_after(generation, places.capacity, unit);
         uint slot = fanout_slot(keeper, fanout_pass_slot(number));
@@ -59,6 +62,9 @@ void fanout_open_outlet(uint outlet, uint pass, FanoutOutcome before, FanoutGene
             FanoutOutlet(places, slot + FANOUT_SLOT_PUSHED, fanout_finishes_on_chip ? room : room / 2u);
         if (leads) {
             atomicMax(fanout_words[slot + FANOUT_SLOT_ROOM], room);
+        }
+        if (leads && generation.children != 0u) {
+            fanout_words[fanout_queue_report(keeper) + FANOUT_QUEUE_FILLED] = 1u;
         }
         bool adds_nothing = generation.hop + 1u == fanout_hops;
         allowed = fanout_finishes_on_chip || adds_nothing ? fanout_none : room / unit;

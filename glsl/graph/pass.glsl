@@ -11,7 +11,7 @@
 struct FanoutDeal {
     uint teams;
     uint first_step;
-    uint later_step;
+    uint least_step;
 };
 
 uint fanout_pass;
@@ -44,11 +44,10 @@ FanoutDeal fanout_ample_deal(uint grain, uint few_rows) {
     if (fanout_one_step) {
         return FanoutDeal(fanout_ceiling(rows, most_rows), most_rows * grain, most_rows * grain);
     }
-    // Tickets even out the workgroups, but all go through one address: small shares do without.
+    // Steps shrink with the work that is left: large ones take few tickets, and small ones end evenly.
     uint share = max(fanout_ceiling(rows, gl_NumWorkGroups.x), 1u);
-    uint first = min(share <= 2u * few_rows ? share : share / 2u, most_rows);
-    uint later = min(max(share / 8u, few_rows), first);
-    return FanoutDeal(min(gl_NumWorkGroups.x, fanout_ceiling(rows, first)), first * grain, later * grain);
+    uint first = min(share <= few_rows ? share : max(share / T_A, few_rows), most_rows);
+    return FanoutDeal(min(gl_NumWorkGroups.x, fanout_ceiling(rows, first)), first * grain, min(few_rows, first) * grain);
 }
 
 // Shrinks a deal until at most `allowed` units are under way: first its steps, then its workgroups.
@@ -61,7 +60,7 @@ FanoutDeal fanout_limited_deal(FanoutDeal deal, uint grain, uint allowed) {
     }
     uint share = fanout_one_step ? allowed : allowed / deal.teams;
     uint step = min(max(share / grain * grain, min(grain, allowed)), deal.first_step);
-    return FanoutDeal(min(deal.teams, allowed / step), step, min(step, deal.later_step));
+    return FanoutDeal(min(deal.teams, allowed / step), step, min(step, deal.least_step));
 }
 
 // The launch mode's limit on a deal, given the allowances. Every invocation gives the same answer.
@@ -71,7 +70,7 @@ uint fanout_wanted_launches(FanoutDeal deal);
 
 // What the next pass needs to know of this one. One invocation calls it.
 void fanout_record_pass(uint number, uint units_left) {
-    fanout_store_generation(fanout_now, fanout_work, uvec3(units_left, fanout_window, fanout_dealt));
+    fanout_fill_slot(fanout_now, fanout_work, uvec3(units_left, fanout_window, fanout_dealt));
     fanout_clear_slot(fanout_slot(fanout_self.index, fanout_pass_slot(number + 1u)));
     fanout_words[fanout_state(fanout_self.index) + FANOUT_STATE_PASSES] = number + 1u;
 }
@@ -163,7 +162,9 @@ bool fanout_take_step() {
         if (fanout_one_step && FANOUT_OUTLETS != 0) {
             fanout_take_seat();
         }
-        step = fanout_deal.later_step;
+        uint left = fanout_window - min(max(fanout_step_end, fanout_dealt), fanout_window);
+        uint multiple = uint(float(left) / (float(T_A * fanout_deal.teams) * float(fanout_deal.least_step)));
+        step = clamp(multiple * fanout_deal.least_step, fanout_deal.least_step, step);
         barrier();
         if (gl_LocalInvocationIndex == 0u) {
             bool stops = FANOUT_OUTLETS != 0 && fanout_full && !fanout_finishes_on_chip;
@@ -203,7 +204,7 @@ void fanout_close_pass() {
         if (gl_LocalInvocationIndex == 0u) {
             atomicAdd(fanout_words[fanout_state(fanout_self.index) + FANOUT_STATE_SEATS], 0xFFFFFFFFu);
             if (fanout_has_stopped) {
-                fanout_note_stop(atomicAdd(fanout_words[fanout_now + FANOUT_SLOT_TAKEN], 0u) / fanout_deal.later_step);
+                fanout_note_stop(atomicAdd(fanout_words[fanout_now + FANOUT_SLOT_TAKEN], 0u) / fanout_deal.least_step);
             }
         }
     }

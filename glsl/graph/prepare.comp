@@ -21,6 +21,7 @@ layout(push_constant) uniform Prepare {
     uint columns;
 };
 
+const bool fanout_may_wait_for_growth = true;
 #include <graph/generation.glsl>
 
 const uint lanes = gl_WorkGroupSize.x;

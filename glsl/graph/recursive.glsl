@@ -12,12 +12,15 @@
 const uint fanout_busy_rounds = FANOUT_FAN == 1u ? 16u : T_ROUNDS;
 // As levels to run: counting down from it never reaches 0.
 const uint fanout_unlimited = 0xFFFFu;
-// A meeting counts the idle invocations in the low half of a word, and the stuck ones in the high half.
-const uint fanout_one_stuck = 0x10000u;
+// One word counts, from its low end, the idle invocations, the stuck ones, and the entries to spill.
+const uint fanout_one_stuck = 1u << 9;
+const uint fanout_one_spilled = 1u << 18;
 
-// These counters are never reset. Meetings take turns with two, so that one barrier is enough.
-shared uint fanout_roll_calls[2];
-shared uint fanout_offers;
+// The first three counters are never reset. Roll calls take turns with two, so that one barrier is
+// enough. The array is 16 bytes long, which leaves the stack after it aligned.
+shared uint fanout_meeting[4];
+const uint fanout_offers = 2u;
+const uint fanout_first_spilled = 3u;
 // The bottom of each idle invocation's stack, in the order in which they answered.
 shared uint fanout_takers[fanout_lanes];
 
@@ -44,40 +47,59 @@ uint fanout_wanted_launches(FanoutDeal deal) {
     return (fanout_one_step ? min(deal.teams, fanout_resident_teams) : deal.teams) * fanout_lanes;
 }
 
-// Whether the top entry's children might not fit. Stacks are sized for a pass's levels, so this happens
-// only to records that found the queue full.
+// From here up, an entry's children might not fit. Stacks are sized for a pass's levels, so such an
+// entry is on the last level, or has found the queue full.
+uint fanout_stack_limit;
+
 bool fanout_is_stuck() {
-    uint limit = gl_LocalInvocationIndex == 0u ? fanout_none : (fanout_stack_rows + 2u - FANOUT_FAN) * fanout_lanes;
-    return fanout_finishes_on_chip && fanout_stack_top >= limit &&
+    return fanout_finishes_on_chip && fanout_stack_top >= fanout_stack_limit &&
            fanout_tag_depth(fanout_stack_marks[fanout_stack_top - fanout_stack_stride]) < fanout_last_depth;
 }
 
-// The rounds of one invocation between two meetings.
-void fanout_work_alone(uint rounds) {
-    for (; rounds != 0u && fanout_stack_top > fanout_stack_bottom && !fanout_is_stuck(); --rounds) {
-        uint at = fanout_stack_top - fanout_stack_stride;
-        uint levels = 0u;
-        if (fanout_finishes_on_chip || !fanout_has_met_full) {
-            uint mark = fanout_stack_marks[at];
-            levels = fanout_tag_member(mark - 1u);
-            fanout_stack_top = at;
-            fanout_run(fanout_stack[at], fanout_tag(fanout_entry_member(at), fanout_tag_depth(mark)), levels);
-        } else {
-            at = fanout_stack_bottom;
+// The rounds of one invocation between two meetings. Gives the first entry that it wants to spill.
+uint fanout_work_alone(uint rounds) {
+    bool spills = !fanout_finishes_on_chip || !fanout_has_met_full;
+    while (fanout_stack_top > fanout_stack_bottom && !fanout_is_stuck()) {
+        if (!fanout_finishes_on_chip && fanout_has_met_full) {
+            return fanout_stack_bottom;
         }
-        if (levels == 0u && fanout_stack_top > at && !(fanout_finishes_on_chip && fanout_has_met_full)) {
-            fanout_spill(at);
+        uint at = fanout_stack_top - fanout_stack_stride;
+        uint mark = fanout_stack_marks[at];
+        uint levels = fanout_tag_member(mark - 1u);
+        fanout_stack_top = at;
+        fanout_run(fanout_stack[at], fanout_tag(fanout_entry_member(at), fanout_tag_depth(mark)), levels);
+        if (levels == 0u && spills && fanout_stack_top != at) {
+            return at;
+        }
+        if (--rounds == 0u) {
+            break;
         }
     }
+    return fanout_stack_top;
 }
 
-// Hands up to `offered` entries to the takers from `first_taker` on, of whom there are `wanted`.
-void fanout_give(uint offered, uint offers_before, uint first_taker, uint wanted) {
-    uint first = atomicAdd(fanout_offers, offered) - offers_before;
+// Spills `total` entries with one atomic, of which this invocation has `own`, after `before` of others.
+// Those that find the queue full stay, which only happens where they can finish on chip.
+void fanout_spill_together(uint total, uint before, uint own) {
+    if (gl_LocalInvocationIndex == 0u) {
+        fanout_meeting[fanout_first_spilled] = fanout_reserve(0u, total, fanout_pass);
+    }
+    barrier();
+    uint first = fanout_meeting[fanout_first_spilled] + before;
+    fanout_spill(first, fanout_finishes_on_chip ? min(first + own, fanout_outlets[0].threshold) : first + own);
+    fanout_has_met_full = fanout_full;
+}
+
+// Offers the oldest entry, or else all but that, to the takers from `first_taker` on, of whom there are `wanted`.
+void fanout_give(bool gives_oldest, uint offers_before, uint first_taker, uint wanted) {
+    uint offered = gives_oldest ? 1u : fanout_entries_from(fanout_stack_bottom) - 1u;
+    uint first = atomicAdd(fanout_meeting[fanout_offers], offered) - offers_before;
     for (uint taker = first; taker < min(first + offered, wanted); ++taker) {
         fanout_stack_top -= fanout_stack_stride;
-        fanout_move_entry(fanout_takers[first_taker + taker], fanout_stack_bottom);
-        fanout_move_entry(fanout_stack_bottom, fanout_stack_top);
+        fanout_move_entry(fanout_takers[first_taker + taker], gives_oldest ? fanout_stack_bottom : fanout_stack_top);
+        if (gives_oldest) {
+            fanout_move_entry(fanout_stack_bottom, fanout_stack_top);
+        }
     }
 }
 
@@ -92,8 +114,7 @@ void fanout_take_input(uint unit, uint levels) {
 void main() {
     uint lane = gl_LocalInvocationIndex;
     if (lane == 0u) {
-        fanout_roll_calls = uint[](0u, 0u);
-        fanout_offers = 0u;
+        fanout_meeting = uint[](0u, 0u, 0u, 0u);
     }
     if (!fanout_open_pass(1u, T_FEW)) {
         return;
@@ -105,28 +126,38 @@ void main() {
     fanout_stack_bottom = lane == 0u ? fanout_stack_rows * fanout_lanes : lane;
     fanout_stack_stride = lane == 0u ? 1u : fanout_lanes;
     fanout_stack_top = fanout_stack_bottom;
+    fanout_stack_limit = lane == 0u ? fanout_none : (fanout_stack_rows + 2u - FANOUT_FAN) * fanout_lanes;
 
     // What this meeting's counter, and the next one's, held after their last use.
     uvec2 answers_before = uvec2(0u);
     uint offers_before = 0u;
     uint next = 0u;
     bool has_input = true;
+    uint spills_from = fanout_stack_top;
     for (uint turn = 0u;; turn ^= 1u) {
         bool is_idle = fanout_stack_top == fanout_stack_bottom;
         bool is_stuck = fanout_is_stuck();
+        uint spilled = fanout_entries_from(spills_from);
         uint rank = 0u;
         if (is_idle) {
-            rank = (atomicAdd(fanout_roll_calls[turn], 1u) - answers_before.x) % fanout_one_stuck;
+            rank = (atomicAdd(fanout_meeting[turn], 1u) - answers_before.x) % fanout_one_stuck;
             fanout_takers[rank] = fanout_stack_bottom;
-        } else if (is_stuck) {
-            atomicAdd(fanout_roll_calls[turn], fanout_one_stuck);
+        } else if (is_stuck || spilled != 0u) {
+            uint answer = spilled != 0u ? spilled * fanout_one_spilled : fanout_one_stuck;
+            rank = (atomicAdd(fanout_meeting[turn], answer) - answers_before.x) / fanout_one_spilled;
         }
         barrier();
-        uint answers = fanout_roll_calls[turn] - answers_before.x;
+        uint answers = fanout_meeting[turn] - answers_before.x;
         answers_before = uvec2(answers_before.y, answers_before.x + answers);
+        if (answers >= fanout_one_spilled) {
+            fanout_spill_together(answers / fanout_one_spilled, rank, spilled);
+            spills_from = fanout_stack_top;
+            continue;
+        }
         uint idle = answers % fanout_one_stuck;
         bool some_are_stuck = answers >= fanout_one_stuck;
-        fanout_has_met_full = fanout_has_met_full || (!fanout_finishes_on_chip && fanout_full);
+        // Others may be running again by now. What they meet must not stop input that has yet to run.
+        fanout_has_met_full = fanout_has_met_full || (!fanout_finishes_on_chip && !is_idle && fanout_full);
 
         if (has_input && next == fanout_step_end && idle >= (fanout_finishes_on_chip ? 1u : fanout_lanes)) {
             has_input = fanout_take_step();
@@ -147,20 +178,19 @@ void main() {
         uint wanted = idle - served;
         if (FANOUT_FAN > 1u && wanted != 0u && idle != fanout_lanes) {
             // While most are busy, one large entry from each of several serves better than all from one.
-            uint spare = is_idle || is_stuck != some_are_stuck ? 0u : fanout_entries_from(fanout_stack_bottom) - 1u;
-            if (spare != 0u) {
-                fanout_give(2u * wanted >= fanout_lanes || is_stuck ? spare : 1u, offers_before, served, wanted);
+            if (fanout_stack_top > fanout_stack_bottom + fanout_stack_stride && is_stuck == some_are_stuck) {
+                fanout_give(2u * wanted < fanout_lanes && !is_stuck, offers_before, served, wanted);
             }
             barrier();
-            uint given = min(fanout_offers - offers_before, wanted);
-            offers_before = fanout_offers;
+            uint given = min(fanout_meeting[fanout_offers] - offers_before, wanted);
+            offers_before = fanout_meeting[fanout_offers];
             fanout_stack_top += is_idle && rank - served < given ? fanout_stack_stride : 0u;
             served += given;
         }
 
         uint rounds = FANOUT_FAN > 1u && T_HUNGRY * (idle - served) > fanout_lanes ? 1u : fanout_busy_rounds;
         fanout_account(rounds * fanout_lanes);
-        fanout_work_alone(rounds);
+        spills_from = fanout_work_alone(rounds);
     }
     fanout_close_pass();
 }

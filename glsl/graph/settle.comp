@@ -27,6 +27,7 @@ layout(push_constant) uniform Settling {
     uint report_words;
 };
 
+const bool fanout_may_wait_for_growth = true;
 #include <graph/generation.glsl>
 
 const uint lanes = gl_WorkGroupSize.x;
@@ -50,11 +51,11 @@ void put_to_rest(uint index) {
         work_is_left = true;
 #ifdef REPORTS
         atomicMax(fanout_words[fanout_queue_report(consumer.keeper) + FANOUT_QUEUE_LEFT],
-                  generation.waiting + generation.count - generation.done);
+                  generation.waiting + generation.count - generation.done + generation.children);
 #endif
     }
     is_busy = is_busy && discards == 0u;
-    fanout_store_generation(fanout_slot(index, FANOUT_REST_SLOT), is_busy ? generation : fanout_no_generation, uvec3(0u));
+    fanout_fill_slot(fanout_slot(index, FANOUT_REST_SLOT), is_busy ? generation : fanout_no_generation, uvec3(0u));
     fanout_words[state + FANOUT_STATE_BUSY] = uint(is_busy);
     if (!is_busy) {
         fanout_words[state + FANOUT_STATE_PACE] = 0u;

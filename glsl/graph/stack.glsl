@@ -46,12 +46,8 @@ uint fanout_entries_from(uint at) {
     return gl_LocalInvocationIndex == 0u ? fanout_stack_top - at : (fanout_stack_top - at) / fanout_lanes;
 }
 
-// Moves the entries from `at` to the top into the node's own queue, whose outlet is the first. Those
-// that find it full stay, which only happens where they can finish on chip.
-void fanout_spill(uint at) {
-    uint count = fanout_entries_from(at);
-    uint first = fanout_reserve(0u, count, fanout_pass);
-    uint end = fanout_finishes_on_chip ? min(first + count, fanout_outlets[0].threshold) : first + count;
+// Moves entries from the top into records first..end of the node's own queue, whose outlet is the first.
+void fanout_spill(uint first, uint end) {
     FanoutPlaces places = fanout_outlets[0].places;
     for (uint number = first; number < end; ++number) {
         fanout_stack_top -= fanout_stack_stride;

@@ -11,7 +11,7 @@ uint fanout_wanted_launches(FanoutDeal deal) {
 }
 
 void main() {
-    if (!fanout_open_pass(fanout_lanes, 4u)) {
+    if (!fanout_open_pass(fanout_lanes, 2u)) {
         return;
     }
     while (fanout_take_step()) {

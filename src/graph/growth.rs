@@ -124,22 +124,22 @@ impl Growth {
         fitted.bytes(current) >= self.budget - self.budget / 8
     }
 
+    /// Whether every queue can still double, so that a job may count on growth.
+    pub fn has_room_to_grow(&self, fitted: &Fitted, current: &[u64]) -> bool {
+        let has_cycle = (0..current.len()).any(|queue| fitted.waits_for_growth(queue));
+        has_cycle && self.fixed_bytes() == 0 && 2 * fitted.bytes(current) <= self.budget
+    }
+
     /// Larger sizes for queues that hold a job's records: each as it is, or at least twice that.
     pub fn during_job(&self, fitted: &Fitted, current: &[u64]) -> Option<Capacities> {
         let doubled = current
             .iter()
             .zip(&self.wish)
-            .map(|(&has, &wish)| if wish > has { wish.max(2 * has) } else { has });
-        let affordable = fitted.within(
-            current,
-            &larger_of(current, &doubled.collect::<Vec<_>>()),
-            self.budget,
-        );
-        let next: Capacities = current
-            .iter()
-            .zip(affordable)
-            .map(|(&has, next)| if next >= 2 * has { next } else { has })
-            .collect();
-        (self.fixed_bytes() == 0 && next != current).then_some(next)
+            .map(|(&has, &wish)| if wish > has { 2 * has } else { has });
+        let doubled: Capacities = doubled.collect();
+        if self.fixed_bytes() != 0 || doubled == current || fitted.bytes(&doubled) > self.budget {
+            return None;
+        }
+        Some(fitted.within(&doubled, &self.wish, self.budget))
     }
 }

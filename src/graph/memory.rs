@@ -98,6 +98,11 @@ impl Fitted {
             .is_some_and(|stack| stack.finishes_on_chip)
     }
 
+    /// Whether a queue's own records can run out of room.
+    pub fn waits_for_growth(&self, queue: usize) -> bool {
+        self.reserve(queue).is_some()
+    }
+
     /// The places that let one launch run in each later generation, or `None` if none are needed.
     fn reserve(&self, queue: usize) -> Option<u64> {
         let later = u64::from(self.plan.component_of(queue).hops - 1);

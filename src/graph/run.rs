@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::growth::Forecast;
 use super::input::{Feed, records_by_queue};
+use super::memory::Capacities;
 use super::reports::{Call, Lesson};
 use super::schedule::{Effort, Schedule};
 use super::services::Run;
@@ -11,7 +12,7 @@ use super::storage::{Once, Storage};
 use super::sweeps::{Sweeps, Timeline, find_kernels};
 use super::{Graph, GraphError, Input, Report, Timing};
 use crate::Result;
-use crate::gpu::{Headless, Recorder};
+use crate::gpu::{Frame, FrameStatus, Headless, Recorder};
 use crate::kernel::{Kernel, Kernels};
 
 /// The most sweeps that a frame's work takes on itself when memory is short.
@@ -26,6 +27,9 @@ pub(super) struct Job {
     effort: Effort,
     /// For each component, the passes that it has had work in.
     busy_passes: Vec<u32>,
+    has_started: bool,
+    /// The frame that moves its records to a larger buffer, and where they were, until that is submitted.
+    moved: Option<(Frame, Storage)>,
 }
 
 /// What one call records.
@@ -35,6 +39,7 @@ struct Work<'a> {
     feeds: &'a [Feed<'a>],
     forecast: &'a Forecast,
     effort: &'a Effort,
+    is_first_call: bool,
     is_job: bool,
 }
 
@@ -73,15 +78,6 @@ impl Graph {
             if let Some(total) = total.take_if(|total| total.finished) {
                 return Ok(total);
             }
-            // Only here is a frame sure to be submitted, which moving a job's records needs.
-            if let Some(capacities) = self
-                .growth
-                .during_job(&self.fitted, &self.storage.capacities)
-            {
-                let mut storage = self.storage.clone();
-                gpu.run(|recorder| storage.grow_with_records(recorder, &self.fitted, capacities))?;
-                self.storage = storage;
-            }
             gpu.run(|recorder| self.resume(recorder))?;
         }
     }
@@ -110,9 +106,10 @@ impl Graph {
             feeds: &feeds,
             forecast: &forecast,
             effort: &effort,
+            is_first_call: true,
             is_job: false,
         };
-        let recorded = self.record(recorder, &found, &work, Some(resized))?;
+        let recorded = self.record(recorder, &found, &work, resized)?;
         self.serial = work.serial;
         self.commit(recorded);
         Ok(())
@@ -136,30 +133,66 @@ impl Graph {
             effort: Effort::likely(&self.fitted, &self.job_passes),
             busy_passes: vec![0; self.job_passes.len()],
             forecast,
+            has_started: false,
+            moved: None,
         };
         let resized =
             self.growth
                 .before_run(&self.fitted, &job.forecast, &self.storage.capacities, false);
-        let recorded = self.record(recorder, &found, &job.work(), Some(resized))?;
+        let recorded = self.record(recorder, &found, &job.work(), resized)?;
         self.serial = job.serial;
-        self.job = Some(job);
+        self.job = Some(Job {
+            has_started: true,
+            ..job
+        });
         self.commit(recorded);
         Ok(())
     }
 
-    /// Records more passes of the job, or nothing if there is none. Passes that turn out to come after
-    /// the job's end do nothing.
+    /// Records more passes of the job, or nothing if there is none, and grows the queues if it has run
+    /// short. Passes that turn out to come after the job's end do nothing.
     ///
     /// # Errors
     ///
     /// The device fails. Nothing is then recorded, and the job stays.
     pub fn resume(&mut self, recorder: &mut Recorder) -> Result<()> {
         self.receive_reports()?;
-        if let (Some(job), Some(found)) = (&self.job, &self.found) {
-            let recorded = self.record(recorder, found, &job.work(), None)?;
-            self.commit(recorded);
+        if !self.follow_move()? {
+            return Ok(());
+        }
+        let (Some(job), Some(found)) = (&self.job, &self.found) else {
+            return Ok(());
+        };
+        let grown = self
+            .growth
+            .during_job(&self.fitted, &self.storage.capacities);
+        let moved = grown
+            .as_ref()
+            .map(|_| (recorder.watch(), self.storage.clone()));
+        let recorded = self.record(recorder, found, &job.work(), grown)?;
+        self.commit(recorded);
+        if let Some(job) = &mut self.job {
+            job.moved = moved;
         }
         Ok(())
+    }
+
+    /// Whether it is known which buffer holds the job's records. If the frame that moved them was
+    /// abandoned, they are still in the old one.
+    fn follow_move(&mut self) -> Result<bool> {
+        let Some(job) = &mut self.job else {
+            return Ok(true);
+        };
+        let Some((frame, old)) = &job.moved else {
+            return Ok(true);
+        };
+        match frame.status()? {
+            FrameStatus::Recording => return Ok(false),
+            FrameStatus::Abandoned => self.storage = old.clone(),
+            FrameStatus::InFlight | FrameStatus::Done => {}
+        }
+        job.moved = None;
+        Ok(true)
     }
 
     /// Whether a job has started and not yet been reported done. [`poll`](Self::poll) and
@@ -231,24 +264,31 @@ impl Graph {
         Ok((feeds, forecast, found))
     }
 
-    /// `start` is given for a run's first call, with the queues' new sizes if they change.
+    /// `resized` holds the queues' new sizes, if they change.
     fn record(
         &self,
         recorder: &mut Recorder,
         found: &[Kernel],
         work: &Work<'_>,
-        start: Option<Option<Vec<u64>>>,
+        resized: Option<Capacities>,
     ) -> Result<Recorded> {
         let fitted = &*self.fitted;
         let (mut storage, mut cleanup) = (self.storage.clone(), self.cleanup.clone());
         let schedule = self.schedule(work.forecast, work.effort);
         let report = recorder.labelled(&fitted.name, |recorder| {
-            if let Some(resized) = start {
+            if work.is_first_call {
                 storage.use_constants(&self.constants);
-                resized.map_or(Ok(()), |capacities| {
-                    storage.resize(recorder, fitted, capacities)
-                })?;
             }
+            match resized {
+                Some(capacities) if work.is_first_call => {
+                    storage.resize(recorder, fitted, capacities)?
+                }
+                Some(capacities) => storage.grow_with_records(recorder, fitted, capacities)?,
+                None => {}
+            }
+            storage.promise_growth(
+                work.is_job && self.growth.has_room_to_grow(fitted, &storage.capacities),
+            );
             storage.upload(recorder, fitted)?;
             let run = Run {
                 fitted,
@@ -346,6 +386,7 @@ impl Job {
             feeds: &self.feeds,
             forecast: &self.forecast,
             effort: &self.effort,
+            is_first_call: !self.has_started,
             is_job: true,
         }
     }

@@ -55,7 +55,11 @@ impl Effort {
     pub fn likely(fitted: &Fitted, used: &[u32]) -> Self {
         let mut effort = Self::full(fitted);
         for (passes, &used) in effort.passes.iter_mut().zip(used) {
-            *passes = (*passes).min((used + used / 8).max(FIRST_GUESS));
+            *passes = (*passes).min(if used == 0 {
+                FIRST_GUESS
+            } else {
+                used + used / 8 + 1
+            });
         }
         effort
     }

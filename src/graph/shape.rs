@@ -259,13 +259,13 @@ impl Stack {
             rows
         };
         let mut lanes = tune("T_LANES", 64);
-        while lanes > 1 && lanes * rows + first_rows > records {
+        while lanes > 1 && lanes * rows + first_rows + 3 > records {
             lanes /= 2;
         }
         (
             lanes,
             Self {
-                size: lanes * rows + first_rows,
+                size: (lanes * rows + first_rows).next_multiple_of(4),
                 rows,
                 fan,
                 finishes_on_chip,

@@ -44,6 +44,8 @@ pub(super) struct Storage {
     placements: Arc<[Placement]>,
     /// The words from the end of the tables to the reports.
     constants: Arc<Vec<u32>>,
+    /// Whether a cycle that runs out of room should wait for the queues to grow.
+    will_grow: bool,
     upload: Once,
 }
 
@@ -69,6 +71,7 @@ impl Storage {
             placements: fitted.place(&capacities).into(),
             capacities: capacities.into(),
             constants,
+            will_grow: false,
             upload: Once::Due,
         })
     }
@@ -109,7 +112,7 @@ impl Storage {
     }
 
     /// Grows queues that hold records. Each must keep its size or at least double, so that the old
-    /// places fit at both ends of the new. The frame must be submitted.
+    /// places fit at both ends of the new.
     pub fn grow_with_records(
         &mut self,
         recorder: &mut Recorder,
@@ -162,6 +165,12 @@ impl Storage {
         }
     }
 
+    pub fn promise_growth(&mut self, will_grow: bool) {
+        if self.will_grow != will_grow {
+            (self.will_grow, self.upload) = (will_grow, Once::Due);
+        }
+    }
+
     /// Writes the tables and the constants, unless the GPU is sure to have them.
     pub fn upload(&mut self, recorder: &mut Recorder, fitted: &Fitted) -> Result<()> {
         if !self.upload.take(recorder)? {
@@ -201,6 +210,7 @@ impl Storage {
             (layout::TABLE_FIRST_PEER, peers.start as u32),
             (layout::TABLE_END_PEER, peers.end as u32),
             (layout::TABLE_SAVED, fitted.layout.saved[consumer]),
+            (layout::TABLE_WILL_GROW, self.will_grow.into()),
             (layout::TABLE_STEP, fitted.shapes[consumer].largest_step),
         ] {
             table[entry as usize] = value;

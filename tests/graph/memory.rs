@@ -108,6 +108,31 @@ fn queues_grow_during_a_run_without_losing_records_and_stop_at_the_budget() -> f
 }
 
 #[test]
+fn a_job_in_the_hosts_frames_grows_keeps_its_levels_in_order_and_survives_abandoned_moves()
+-> fanout::Result<()> {
+    let gpu = support::gpu();
+    let in_order = "if (atomicMax(deepest, fanout_depth()) > fanout_depth()) atomicAdd(late, 1);\nif (fanout_remaining";
+    let source = doubling(17)
+        .replace("uint total;", "uint total, deepest, late;")
+        .replace("if (fanout_remaining", in_order);
+    let total = gpu.buffer::<u32>(3)?;
+    let mut graph = Graph::new(&gpu, &compile(&source))?;
+    graph.set("Total", &total)?;
+    let before = graph.memory();
+    gpu.run(|recorder| graph.start_job(recorder, &[Input::records("Double", &[[0u32; 16]])]))?;
+    while graph.has_job() {
+        let mut abandoned = gpu.record()?;
+        graph.resume(&mut abandoned)?;
+        gpu.run(|recorder| graph.resume(recorder))?;
+        drop(abandoned);
+        gpu.run(|recorder| graph.resume(recorder))?;
+    }
+    assert_eq!(gpu.download(&total)?, [17 << 16, 17, 0]);
+    assert!(graph.memory() > 2 * before);
+    Ok(())
+}
+
+#[test]
 fn queues_grow_between_frames_until_the_work_fits() -> fanout::Result<()> {
     let gpu = support::gpu();
     let mut graph = Graph::new(&gpu, &compile(&doubling(16)))?;

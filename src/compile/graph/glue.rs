@@ -165,7 +165,7 @@ impl<'a> Glue<'a> {
             ("T_ROUNDS", "4u"),
             ("T_FEW", "32u"),
             ("T_HUNGRY", "4u"),
-            ("T_A", "0"),
+            ("T_A", "2u"),
             ("T_B", "0"),
         ] {
             define(
@@ -311,7 +311,7 @@ pub(super) fn is_among(ranges: &[Range<u32>]) -> String {
     tests.join(" || ")
 }
 
-pub(super) fn array(values: impl IntoIterator<Item = u32>) -> String {
+fn array(values: impl IntoIterator<Item = u32>) -> String {
     let values: Vec<_> = values
         .into_iter()
         .map(|value| format!("{value}u"))

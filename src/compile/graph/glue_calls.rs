@@ -66,16 +66,43 @@ impl Glue<'_> {
             }
             let most = self.graph.nodes[output.from].budgets[output.budget];
             let stays = self.graph.stays_in_cycle(output);
-            let laps = stays && self.graph.ports[port].starts_lap;
-            let tally = self
-                .tallies
-                .of_word(output_word(&self.context.layout, index));
+            let laps = self.laps(index);
+            let is_sole = self.sole_output(output.from, output.budget).is_some();
+            let tally = if is_sole {
+                NONE
+            } else {
+                self.output_tally(index)
+            };
             text += &format!(
                 "return FanoutOutput({}u, {most}u, {stays}, {laps}, {tally}u);\n",
                 output.budget
             );
         }
         text + "}\n"
+    }
+
+    /// Whether a record sent along an output is one level deeper.
+    pub(super) fn laps(&self, output: usize) -> bool {
+        let output = &self.graph.outputs[output];
+        self.graph.stays_in_cycle(output) && self.graph.ports[output.to].starts_lap
+    }
+
+    pub(super) fn output_tally(&self, output: usize) -> u32 {
+        self.tallies
+            .of_word(output_word(&self.context.layout, output))
+    }
+
+    /// The output that has a budget of a thread node to itself.
+    pub(super) fn sole_output(&self, node: usize, budget: usize) -> Option<usize> {
+        let mut outputs = self
+            .graph
+            .outputs_of(node)
+            .filter(|(_, output)| output.budget == budget);
+        let is_thread = self.graph.nodes[node].launch == Launch::Thread;
+        outputs
+            .next()
+            .filter(|_| is_thread && outputs.next().is_none())
+            .map(|(index, _)| index)
     }
 
     fn asks(&self, port: usize) -> String {

@@ -1,13 +1,12 @@
 //! The glue that calls the user's functions.
 
-use std::iter::repeat;
-
-use super::glue::{Glue, array, is_among, records};
+use super::glue::{Glue, is_among, records};
 use super::glue_calls::grid_of;
 use super::outline::ItemKind;
 use super::rewrite::{self, Replacements};
 use crate::shader::counters::{DEEPEST_RECURSION, LAUNCHES, PEAK_REQUESTED_OUTPUTS};
 use crate::shader::graph::Launch;
+use crate::shader::graph::layout::NONE;
 
 impl Glue<'_> {
     pub(super) fn launch_header(&self, node: usize) -> String {
@@ -36,13 +35,17 @@ impl Glue<'_> {
             .map(|counter| self.tallies.of_counter(index, counter));
         let (port, last_depth) = (node.port, self.graph.last_depth(node.port));
         let header = self.launch_header(index);
-        let budgets = array(
-            node.budgets
-                .iter()
-                .copied()
-                .chain(repeat(0))
-                .take(self.budgets()),
-        );
+        let budgets = (0..self.budgets()).map(|budget| {
+            let sole = self.sole_output(index, budget);
+            let (laps, tally) = sole.map_or((false, NONE), |output| {
+                (self.laps(output), self.output_tally(output))
+            });
+            format!(
+                "FanoutBudget({}u, {laps}, {tally}u)",
+                node.budgets.get(budget).unwrap_or(&0)
+            )
+        });
+        let budgets = format!("FanoutBudget[]({})", budgets.collect::<Vec<_>>().join(", "));
         let (freshen_globals, restore_globals) = self.globals(index);
         let (name, arguments) = (&node.name, self.arguments(index).join(", "));
         // Reading a group's record again lets the driver skip the parts that the node does not use.
@@ -51,8 +54,7 @@ impl Glue<'_> {
         } else {
             ("", "fanout_value".to_owned())
         };
-        let [keep_too_many, keep_too_deep] = ["FANOUT_OFFENCE_TOO_MANY", "FANOUT_OFFENCE_TOO_DEEP"]
-            .map(|kind| self.keep_offender(port, kind, &offender));
+        let keep = self.keep_offender(port, "findLSB(fanout_first)", &offender);
         format!(
             "{header} {{
                 FanoutNode fanout_node = FanoutNode({index}u, {port}u, {is_group}, {last_depth}u, {launches}u, {requested}u, {depth}u, {budgets});
@@ -61,12 +63,10 @@ impl Glue<'_> {
                 {name}({arguments});
                 {restore_globals}
                 {leave_group}
-                uint fanout_first = fanout_count_launch();
-                if ((fanout_first & 1u << FANOUT_OFFENCE_TOO_MANY) != 0u) {{
-                    {keep_too_many}
-                }}
-                if ((fanout_first & 1u << FANOUT_OFFENCE_TOO_DEEP) != 0u) {{
-                    {keep_too_deep}
+                if (fanout_count_launch()) {{
+                    for (uint fanout_first = fanout_count_refusals(); fanout_first != 0u; fanout_first &= fanout_first - 1u) {{
+                        {keep}
+                    }}
                 }}
                 fanout_launch = fanout_outer;
             }}\n"
