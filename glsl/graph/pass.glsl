@@ -44,8 +44,11 @@ FanoutDeal fanout_ample_deal(uint grain, uint few_rows) {
     if (fanout_one_step) {
         return FanoutDeal(fanout_ceiling(rows, most_rows), most_rows * grain, most_rows * grain);
     }
+    if (rows <= gl_NumWorkGroups.x) {
+        return FanoutDeal(rows, grain, grain);
+    }
     // Steps shrink with the work that is left: large ones take few tickets, and small ones end evenly.
-    uint share = max(fanout_ceiling(rows, gl_NumWorkGroups.x), 1u);
+    uint share = fanout_ceiling(rows, gl_NumWorkGroups.x);
     uint first = min(share <= few_rows ? share : max(share / T_A, few_rows), most_rows);
     return FanoutDeal(min(gl_NumWorkGroups.x, fanout_ceiling(rows, first)), first * grain, min(few_rows, first) * grain);
 }

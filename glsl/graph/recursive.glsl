@@ -111,6 +111,110 @@ void fanout_take_input(uint unit, uint levels) {
     fanout_stack_top += fanout_stack_stride;
 }
 
+// What every invocation knows between meetings.
+struct FanoutMeetings {
+    // Which counter the next roll call uses, and what it and the other held after their last use.
+    uint turn;
+    uvec2 answers_before;
+    uint offers_before;
+    // The next unit of the step in hand.
+    uint next;
+    bool has_input;
+    // The rounds for which the work may still be dealt afresh after each.
+    uint narrow_rounds;
+};
+
+// Ends a roll call, and gives the sum of the answers.
+uint fanout_count_answers(inout FanoutMeetings meetings) {
+    barrier();
+    uint answers = fanout_meeting[meetings.turn] - meetings.answers_before.x;
+    meetings.answers_before = uvec2(meetings.answers_before.y, meetings.answers_before.x + answers);
+    meetings.turn ^= 1u;
+    return answers;
+}
+
+// While all the entries are fewer than the invocations, each is given to one of its own. That takes a
+// third of the time of a meeting, and the first levels of a recursion are all waiting. Gives the entries.
+uint fanout_deal_afresh(inout FanoutMeetings meetings) {
+    uint lane = gl_LocalInvocationIndex;
+    uint own = fanout_entries_from(fanout_stack_bottom);
+    if (own != 0u) {
+        uint first = atomicAdd(fanout_meeting[meetings.turn], own) - meetings.answers_before.x;
+        for (uint entry = 0u; entry < FANOUT_FAN; ++entry) {
+            if (entry < own && first + entry < fanout_lanes) {
+                fanout_takers[first + entry] = fanout_stack_bottom + entry * fanout_stack_stride;
+            }
+        }
+    }
+    uint total = fanout_count_answers(meetings);
+    uint at = lane < total ? fanout_takers[lane] : 0u;
+    FANOUT_RECORD record = fanout_stack[at];
+    uvec2 member_and_mark = uvec2(fanout_entry_member(at), fanout_stack_marks[at]);
+    barrier();
+    if (total <= fanout_lanes) {
+        fanout_store_entry(fanout_stack_bottom, record, member_and_mark.x, member_and_mark.y);
+        fanout_stack_top = fanout_stack_bottom + (lane < total ? fanout_stack_stride : 0u);
+    }
+    return total;
+}
+
+// Spills what has to be, and finds work for the idle. Gives the rounds until the next meeting: 0 if
+// that is at once, and `fanout_none` if all is done.
+uint fanout_meet(inout FanoutMeetings meetings, uint spills_from, uint levels) {
+    bool is_idle = fanout_stack_top == fanout_stack_bottom;
+    bool is_stuck = fanout_is_stuck();
+    uint spilled = fanout_entries_from(spills_from);
+    uint rank = 0u;
+    if (is_idle) {
+        rank = (atomicAdd(fanout_meeting[meetings.turn], 1u) - meetings.answers_before.x) % fanout_one_stuck;
+        fanout_takers[rank] = fanout_stack_bottom;
+    } else if (is_stuck || spilled != 0u) {
+        uint answer = spilled != 0u ? spilled * fanout_one_spilled : fanout_one_stuck;
+        rank = (atomicAdd(fanout_meeting[meetings.turn], answer) - meetings.answers_before.x) / fanout_one_spilled;
+    }
+    uint answers = fanout_count_answers(meetings);
+    if (answers >= fanout_one_spilled) {
+        fanout_spill_together(answers / fanout_one_spilled, rank, spilled);
+        return 0u;
+    }
+    uint idle = answers % fanout_one_stuck;
+    bool some_are_stuck = answers >= fanout_one_stuck;
+    // Others may be running again by now. What they meet must not stop input that has yet to run.
+    fanout_has_met_full = fanout_has_met_full || (!fanout_finishes_on_chip && !is_idle && fanout_full);
+
+    if (meetings.has_input && meetings.next == fanout_step_end && idle >= (fanout_finishes_on_chip ? 1u : fanout_lanes)) {
+        meetings.has_input = fanout_take_step();
+        meetings.next = meetings.has_input ? fanout_step_first : meetings.next;
+        fanout_records_done = fanout_work.cursor.x + fanout_step_end;
+    }
+    uint served = some_are_stuck ? 0u : min(idle, fanout_step_end - meetings.next);
+    // Old lavapipe pads a small workgroup with invocations that read only zeros, and waits for them.
+    bool is_padding = fanout_one_step && fanout_allowed == 0u;
+    if (is_padding || (served == 0u && idle == fanout_lanes)) {
+        return fanout_none;
+    }
+    if (is_idle && rank < served) {
+        fanout_take_input(meetings.next + rank, levels);
+    }
+    meetings.next += served;
+
+    uint wanted = idle - served;
+    if (FANOUT_FAN > 1u && wanted != 0u && idle != fanout_lanes) {
+        // While most are busy, one large entry from each of several serves better than all from one.
+        if (fanout_stack_top > fanout_stack_bottom + fanout_stack_stride && is_stuck == some_are_stuck) {
+            fanout_give(2u * wanted < fanout_lanes && !is_stuck, meetings.offers_before, served, wanted);
+        }
+        barrier();
+        uint given = min(fanout_meeting[fanout_offers] - meetings.offers_before, wanted);
+        meetings.offers_before = fanout_meeting[fanout_offers];
+        fanout_stack_top += is_idle && rank - served < given ? fanout_stack_stride : 0u;
+        served += given;
+    }
+    uint rounds = FANOUT_FAN > 1u && T_HUNGRY * (idle - served) > fanout_lanes ? 1u : fanout_busy_rounds;
+    fanout_account(rounds * fanout_lanes);
+    return rounds;
+}
+
 void main() {
     uint lane = gl_LocalInvocationIndex;
     if (lane == 0u) {
@@ -128,69 +232,26 @@ void main() {
     fanout_stack_top = fanout_stack_bottom;
     fanout_stack_limit = lane == 0u ? fanout_none : (fanout_stack_rows + 2u - FANOUT_FAN) * fanout_lanes;
 
-    // What this meeting's counter, and the next one's, held after their last use.
-    uvec2 answers_before = uvec2(0u);
-    uint offers_before = 0u;
-    uint next = 0u;
-    bool has_input = true;
-    uint spills_from = fanout_stack_top;
-    for (uint turn = 0u;; turn ^= 1u) {
-        bool is_idle = fanout_stack_top == fanout_stack_bottom;
-        bool is_stuck = fanout_is_stuck();
-        uint spilled = fanout_entries_from(spills_from);
-        uint rank = 0u;
-        if (is_idle) {
-            rank = (atomicAdd(fanout_meeting[turn], 1u) - answers_before.x) % fanout_one_stuck;
-            fanout_takers[rank] = fanout_stack_bottom;
-        } else if (is_stuck || spilled != 0u) {
-            uint answer = spilled != 0u ? spilled * fanout_one_spilled : fanout_one_stuck;
-            rank = (atomicAdd(fanout_meeting[turn], answer) - answers_before.x) / fanout_one_spilled;
+    FanoutMeetings meetings = FanoutMeetings(0u, uvec2(0u), 0u, 0u, true, 0u);
+    uint rounds = 0u;
+    if (T_B == 0 && fanout_finishes_on_chip && FANOUT_FAN > 1u && fanout_dealt >= fanout_window && fanout_deal.first_step < fanout_lanes) {
+        uint unit = fanout_team * fanout_deal.first_step + lane;
+        if (lane < fanout_deal.first_step && unit < fanout_window) {
+            fanout_take_input(unit, levels);
         }
-        barrier();
-        uint answers = fanout_meeting[turn] - answers_before.x;
-        answers_before = uvec2(answers_before.y, answers_before.x + answers);
-        if (answers >= fanout_one_spilled) {
-            fanout_spill_together(answers / fanout_one_spilled, rank, spilled);
-            spills_from = fanout_stack_top;
-            continue;
+        meetings.has_input = false;
+        meetings.narrow_rounds = min(levels - 1u, 16u);
+        rounds = 1u;
+    }
+    while (rounds != fanout_none) {
+        uint spills_from = rounds == 0u ? fanout_stack_top : fanout_work_alone(rounds);
+        if (meetings.narrow_rounds == 0u) {
+            rounds = fanout_meet(meetings, spills_from, levels);
+        } else {
+            uint entries = fanout_deal_afresh(meetings);
+            meetings.narrow_rounds = entries <= fanout_lanes ? meetings.narrow_rounds - 1u : 0u;
+            rounds = entries == 0u ? fanout_none : uint(entries <= fanout_lanes);
         }
-        uint idle = answers % fanout_one_stuck;
-        bool some_are_stuck = answers >= fanout_one_stuck;
-        // Others may be running again by now. What they meet must not stop input that has yet to run.
-        fanout_has_met_full = fanout_has_met_full || (!fanout_finishes_on_chip && !is_idle && fanout_full);
-
-        if (has_input && next == fanout_step_end && idle >= (fanout_finishes_on_chip ? 1u : fanout_lanes)) {
-            has_input = fanout_take_step();
-            next = has_input ? fanout_step_first : next;
-            fanout_records_done = fanout_work.cursor.x + fanout_step_end;
-        }
-        uint served = some_are_stuck ? 0u : min(idle, fanout_step_end - next);
-        // Old lavapipe pads a small workgroup with invocations that read only zeros, and waits for them.
-        bool is_padding = fanout_one_step && fanout_allowed == 0u;
-        if (is_padding || (served == 0u && idle == fanout_lanes)) {
-            break;
-        }
-        if (is_idle && rank < served) {
-            fanout_take_input(next + rank, levels);
-        }
-        next += served;
-
-        uint wanted = idle - served;
-        if (FANOUT_FAN > 1u && wanted != 0u && idle != fanout_lanes) {
-            // While most are busy, one large entry from each of several serves better than all from one.
-            if (fanout_stack_top > fanout_stack_bottom + fanout_stack_stride && is_stuck == some_are_stuck) {
-                fanout_give(2u * wanted < fanout_lanes && !is_stuck, offers_before, served, wanted);
-            }
-            barrier();
-            uint given = min(fanout_meeting[fanout_offers] - offers_before, wanted);
-            offers_before = fanout_meeting[fanout_offers];
-            fanout_stack_top += is_idle && rank - served < given ? fanout_stack_stride : 0u;
-            served += given;
-        }
-
-        uint rounds = FANOUT_FAN > 1u && T_HUNGRY * (idle - served) > fanout_lanes ? 1u : fanout_busy_rounds;
-        fanout_account(rounds * fanout_lanes);
-        spills_from = fanout_work_alone(rounds);
     }
     fanout_close_pass();
 }

@@ -19,6 +19,7 @@ mod report;
 mod reports;
 mod run;
 mod schedule;
+mod seed;
 mod services;
 mod shape;
 mod storage;

@@ -314,6 +314,7 @@ impl Graph {
                 worst: &work.forecast.worst,
                 schedule: &schedule,
                 sweeps_before: self.sweeps,
+                is_first_call: work.is_first_call,
                 discards: !work.is_job,
                 timeline: is_timed
                     .then(|| recorder.timestamp())

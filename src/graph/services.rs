@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::input::{Feed, unpadded_bytes};
 use super::schedule::Turn;
+use super::seed::Seed;
 use super::shape::Fitted;
 use crate::gpu::{Buffer, Gpu, Recorder};
 use crate::kernel::{Bytes, Dispatch, Kernel, Kernels, Raw};
@@ -97,6 +98,7 @@ impl Service {
 }
 
 pub(super) struct Services {
+    seed: Service,
     feed: Service,
     prepare: Service,
     settle: Service,
@@ -133,6 +135,12 @@ impl Services {
             include_shader!("graph/settle.comp")
         })?;
         Ok(Self {
+            seed: Service::new(
+                Kernels::library(gpu, "graph/seed.comp", || {
+                    include_shader!("graph/seed.comp")
+                })?,
+                "main",
+            )?,
             feed: Service::new(
                 Kernels::library(gpu, "graph/feed.comp", || {
                     include_shader!("graph/feed.comp")
@@ -151,6 +159,15 @@ impl Services {
             arguments: gpu.buffer(3 * consumers)?,
             nothing: gpu.buffer(1)?,
         })
+    }
+
+    pub fn seed(&self, recorder: &mut Recorder, run: Run<'_>, seed: &Seed) -> Result<()> {
+        let dispatch = self
+            .seed
+            .kernels
+            .dispatch(&self.seed.kernel)
+            .with(MEMORY_BINDING, run.memory);
+        dispatch.with("Seed", Bytes(seed)).groups(recorder, [1; 3])
     }
 
     /// Feeds at most `quota` records of input `index`, whose records are in `source`.

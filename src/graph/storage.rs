@@ -41,7 +41,7 @@ impl Once {
 pub(super) struct Storage {
     pub buffer: Buffer<u32>,
     pub capacities: Arc<Capacities>,
-    placements: Arc<[Placement]>,
+    pub placements: Arc<[Placement]>,
     /// The words from the end of the tables to the reports.
     constants: Arc<Vec<u32>>,
     /// Whether a cycle that runs out of room should wait for the queues to grow.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::input::{Feed, Source, quota};
 use super::schedule::{Schedule, Turn, teams};
+use super::seed::seed;
 use super::services::{Run, Services, sharing};
 use super::shape::Fitted;
 use super::storage::Storage;
@@ -67,6 +68,7 @@ pub(super) struct Sweeps<'a> {
     pub schedule: &'a Schedule,
     /// The sweeps that earlier calls recorded.
     pub sweeps_before: u32,
+    pub is_first_call: bool,
     /// Whether work that is left at the end is dropped.
     pub discards: bool,
     pub timeline: Option<Timeline>,
@@ -78,26 +80,20 @@ impl Sweeps<'_> {
         recorder: &mut Recorder,
         report: Option<&Buffer<u32>>,
     ) -> Result<Option<Timeline>> {
-        let sources = self.feeds.iter().map(|feed| match &feed.source {
-            Source::Host(bytes) if bytes.is_empty() => Ok(self.services.nothing.bytes()),
-            Source::Host(bytes) => recorder.constants(bytes),
-            Source::Device(buffer) => Ok(buffer.clone()),
-        });
-        let sources = sources.collect::<Result<Vec<_>>>()?;
+        let mut seed = seed(self.run.fitted, &self.storage.placements, self.feeds)
+            .filter(|_| self.is_first_call);
+        if super::shape::tune("T_SEED", 1) == 0 {
+            seed = None;
+        }
+        let mut sources = Vec::new();
         for sweep in 0..self.schedule.sweeps {
-            for (index, (feed, source)) in self.feeds.iter().zip(&sources).enumerate() {
-                let room = self
-                    .run
-                    .fitted
-                    .input_room(feed.queue, self.storage.capacities[feed.queue]);
-                let quota = quota(
-                    self.feeds,
-                    index,
-                    room,
+            match seed.take() {
+                Some(seed) => self.services.seed(recorder, self.run, &seed)?,
+                None => self.feed(
+                    recorder,
+                    &mut sources,
                     self.sweeps_before.wrapping_add(sweep),
-                );
-                self.services
-                    .feed(recorder, self.run, (index, feed), source, quota)?;
+                )?,
             }
             self.mark(recorder, || Stage::Input)?;
             for turns in self.schedule.turns.chunk_by(|a, b| a.pass == b.pass) {
@@ -114,6 +110,32 @@ impl Sweeps<'_> {
             self.mark(recorder, || Stage::Settling)?;
         }
         Ok(self.timeline)
+    }
+
+    /// `sources` holds the buffer of each feed, from the first sweep that needs it.
+    fn feed(
+        &self,
+        recorder: &mut Recorder,
+        sources: &mut Vec<Buffer<u8>>,
+        sweep: u32,
+    ) -> Result<()> {
+        for (index, feed) in self.feeds.iter().enumerate() {
+            if sources.len() == index {
+                sources.push(match &feed.source {
+                    Source::Host(bytes) if bytes.is_empty() => self.services.nothing.bytes(),
+                    Source::Host(bytes) => recorder.constants(bytes)?,
+                    Source::Device(buffer) => buffer.clone(),
+                });
+            }
+            let room = self
+                .run
+                .fitted
+                .input_room(feed.queue, self.storage.capacities[feed.queue]);
+            let quota = quota(self.feeds, index, room, sweep);
+            self.services
+                .feed(recorder, self.run, (index, feed), &sources[index], quota)?;
+        }
+        Ok(())
     }
 
     fn mark(&mut self, recorder: &mut Recorder, stage: impl FnOnce() -> Stage) -> Result<()> {

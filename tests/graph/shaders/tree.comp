@@ -18,10 +18,14 @@ void Grow(Branch branch) {
     uint children = child_count(branch, DEPTH, bool(IS_CHAIN));
 #ifdef WITHOUT_LOOP
     // A node that has no loop recurses on chip even where the driver caps loops.
-    if (children > 0) fanout_send(Grow, child(branch, 0));
-    if (children > 1) fanout_send(Grow, child(branch, 1));
-    if (children > 2) fanout_send(Grow, child(branch, 2));
-    if (children > 3) fanout_send(Grow, child(branch, 3));
+    if (children == 0) return;
+    fanout_send(Grow, child(branch, 0));
+    if (children == 1) return;
+    fanout_send(Grow, child(branch, 1));
+    if (children == 2) return;
+    fanout_send(Grow, child(branch, 2));
+    if (children == 3) return;
+    fanout_send(Grow, child(branch, 3));
 #else
     for (uint number = 0; number < children; ++number) {
         fanout_send(Grow, child(branch, number));
