@@ -38,8 +38,6 @@ pub struct Results {
 impl Job {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let points = AppendBuffer::new(gpu, 64)?;
-        let mut graph = Graph::new(gpu, &GRAPH)?;
-        graph.set("points", &points)?;
         let histogram = Histogram2d::new(gpu, [4, 4])?;
 
         let desc = ImageDesc::new_2d(Format::R32_UINT, 4, 4);
@@ -52,8 +50,13 @@ impl Job {
             (&background, &gpu.sampler(SamplerDesc::NEAREST)?),
         )?;
         kernels.set("picture", &picture)?;
+        let shade = kernels.find("Shade")?;
+
+        // The slowest part to make comes last, as tests try this again after each injected fault.
+        let mut graph = Graph::new(gpu, &GRAPH)?;
+        graph.set("points", &points)?;
         Ok(Self {
-            shade: kernels.find("Shade")?,
+            shade,
             graph,
             points,
             histogram,
