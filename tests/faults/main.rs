@@ -1,5 +1,7 @@
 //! What happens when the driver fails, memory is unusual, or a renderer runs for a long time.
 
+#![allow(clippy::unwrap_used, reason = "a panic fails the test")]
+
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -1,5 +1,7 @@
 //! The device, its resources, frames and readback.
 
+#![allow(clippy::unwrap_used, reason = "a panic fails the test")]
+
 #[path = "../support/mod.rs"]
 mod support;
 

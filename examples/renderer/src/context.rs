@@ -60,12 +60,12 @@ impl Context {
                 surfaces.destroy_surface(surface, None)
             });
         }
-        // SAFETY: the surface, if there is one, is alive.
         let presents = |physical, family| {
-            window.is_none()
-                || unsafe {
-                    surfaces.get_physical_device_surface_support(physical, family, surface)
-                } == Ok(true)
+            // SAFETY: the surface, if there is one, is alive.
+            let ask = || unsafe {
+                surfaces.get_physical_device_surface_support(physical, family, surface)
+            };
+            window.is_none() || ask() == Ok(true)
         };
         let (physical, family) = choose_device(&instance, presents)?;
 

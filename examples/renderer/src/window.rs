@@ -83,7 +83,7 @@ impl Shown {
             .elapsed()
             .as_secs_f32();
         self.is_stale = !swapchain.show(&mut self.renderer, seconds.min(LONGEST_STEP_SECONDS))?;
-        if self.renderer.frame % FRAMES_BETWEEN_TITLES == 0 {
+        if self.renderer.frame.is_multiple_of(FRAMES_BETWEEN_TITLES) {
             let sparks = self
                 .renderer
                 .statistics

@@ -1,5 +1,7 @@
 //! Runs the renderer with no window.
 
+#![allow(clippy::unwrap_used, reason = "a panic fails the test")]
+
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
