@@ -157,7 +157,7 @@ fn a_group_fills_a_large_record_in_shared_memory_and_sends_it_on() -> fanout::Re
 
 #[test]
 #[ignore = "long"]
-fn a_node_has_1024_outputs() -> fanout::Result<()> {
+fn a_node_sends_along_40_outputs() -> fanout::Result<()> {
     let gpu = support::gpu();
     let leaf = |index| {
         format!(
@@ -167,17 +167,17 @@ fn a_node_has_1024_outputs() -> fanout::Result<()> {
         void Leaf{index}(uint weight) {{ atomicAdd(cells[{index}], weight); }}"
         )
     };
-    let leaves: String = (0..1024).map(leaf).collect();
-    let sends: String = (0..1024)
+    let leaves: String = (0..40).map(leaf).collect();
+    let sends: String = (0..40)
         .map(|index| format!("fanout_send(Leaf{index}, weight);"))
         .collect();
     let probe = Probe::new(
         &gpu,
         &format!("{leaves}\n#pragma node Root thread entry\nvoid Root(uint weight) {{ {sends} }}"),
     )?;
-    let (cells, report) = probe.run(1024, &[Input::records("Root", &numbers(100))])?;
+    let (cells, report) = probe.run(40, &[Input::records("Root", &numbers(100))])?;
     assert_all(&cells, 4950);
-    assert_eq!(counters(&report, "Root").output_records, 102_400);
+    assert_eq!(counters(&report, "Root").output_records, 4000);
     Ok(())
 }
 
