@@ -13,6 +13,7 @@ mod fuzz;
 mod hosting;
 mod limits;
 mod mistakes;
+mod pragma_mistakes;
 mod probe;
 mod sources;
 

@@ -41,7 +41,7 @@ impl<'a> HostSet<'a> {
                     &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
                     None,
                 )
-                .unwrap();
+                .expect("the device has memory");
             let pool = device
                 .create_descriptor_pool(
                     &vk::DescriptorPoolCreateInfo::default()
@@ -49,14 +49,14 @@ impl<'a> HostSet<'a> {
                         .pool_sizes(&sizes),
                     None,
                 )
-                .unwrap();
+                .expect("the device has memory");
             let set = device
                 .allocate_descriptor_sets(
                     &vk::DescriptorSetAllocateInfo::default()
                         .descriptor_pool(pool)
                         .set_layouts(&[layout]),
                 )
-                .unwrap()[0];
+                .expect("the device has memory")[0];
             device.update_descriptor_sets(
                 &[vk::WriteDescriptorSet::default()
                     .dst_set(set)
