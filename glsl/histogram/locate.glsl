@@ -94,7 +94,9 @@ bool guess_bins(Axis axis, uint dimension, uint values[SLOTS], out uint bins[SLO
         return true;
     }
     if (least_fraction < fanout_near_edge(axis)) check_edges(axis, values, fractions, least_fraction, bins);
-    if (greatest(bins) < axis.bins && oddness <= fanout_guessable_oddness(axis, SAMPLE_TYPE)) return false;
+    // The greatest integer passes for an edge that no integer reaches.
+    uint bin_limit = SAMPLE_TYPE == fanout_f32_samples ? axis.bins : min(axis.bins, axis.reachable_edges);
+    if (greatest(bins) < bin_limit && oddness <= fanout_guessable_oddness(axis, SAMPLE_TYPE)) return false;
     FOR_BATCH(slot) bins[slot] = fanout_bin_or_reason(axis, SAMPLE_TYPE, values[slot], bins[slot]);
     return true;
 }

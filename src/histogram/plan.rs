@@ -43,6 +43,8 @@ const WEIGHT_CACHE_BYTES: usize = 40 << 10;
 const CACHE_SLOT_BYTES: usize = 8;
 /// The shared variables that are too small to name.
 const SPARE_SHARED_BYTES: usize = 256;
+/// Below this, fetching the longer kernel costs more than shared counters save.
+const LEAST_SHARED_SAMPLES: usize = 1 << 15;
 /// Counters must save more atomics than clearing and flushing them costs.
 const SAMPLES_PER_COUNTER: usize = 8;
 const SAMPLES_PER_NARROW_COUNTER: usize = 32;
@@ -294,7 +296,7 @@ impl Plan {
             } else {
                 SAMPLES_PER_NARROW_COUNTER
             };
-            return if samples >= cells * per_counter {
+            return if samples >= LEAST_SHARED_SAMPLES.max(cells * per_counter) {
                 Self::Shared(counters)
             } else {
                 Self::Direct

@@ -1,8 +1,10 @@
 //! Inputs with known answers.
 
-use fanout::histogram::{Axis, Counts, Histogram1d, Histogram2d, HistogramOptions, Samples};
+use fanout::histogram::{
+    Axis, Counts, Histogram1d, Histogram2d, HistogramOptions, Method, Samples,
+};
 
-use crate::{count_values, refill, support, upload};
+use crate::{by, count_values, refill, support, upload};
 
 #[test]
 fn single_values_fall_where_exact_arithmetic_puts_them() {
@@ -60,6 +62,19 @@ fn integers_on_edges_fill_each_bin_once() {
                 .cells()
                 .iter()
                 .all(|&count| count == 1)
+        );
+    }
+}
+
+#[test]
+fn the_greatest_integer_stays_below_an_edge_just_past_it() {
+    let gpu = support::gpu();
+    let values = upload(&gpu, [i32::MAX; 64]);
+    for method in [Method::Direct, Method::Merged] {
+        let mut histogram = Histogram1d::with_options(&gpu, [2], &by(method)).unwrap();
+        assert_eq!(
+            refill(&gpu, &mut histogram, [763.0..4_294_967_295.0], &values).cells(),
+            [64, 0]
         );
     }
 }
