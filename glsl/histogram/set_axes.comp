@@ -1,5 +1,6 @@
-// Writes a histogram's axes. The first workgroup describes them; the others find the keys of the
-// linear ones' edges, one for each invocation. The host writes the tables of listed axes.
+// Writes a histogram's axes, and may empty it too: a second dispatch would cost a small frame more
+// than its samples do. The first workgroup describes the axes, the next find the keys of the linear
+// ones' edges, and the rest zero the counts. The host writes the tables of listed axes.
 #version 450
 #include "common.glsl"
 #include "exact.glsl"
@@ -13,7 +14,8 @@ const uint LISTED = 3u;
 struct AxisRequest {
     uvec2 low;
     uvec2 high;
-    uint kind;
+    // One byte each: the kind, and a listed axis's `hint_shift` and `search_steps`.
+    uint small_fields;
     // 0 for the y axis of a 1D histogram.
     uint bins;
     uint keys_start;
@@ -26,7 +28,8 @@ struct AxisRequest {
     uint reachable_edges;
     uint hint_origin;
     uint last_hint;
-    uint hint_shift_and_search_steps;
+    // 0 leaves the counts as they are. Only the x axis's is read.
+    uint clear_serial;
 };
 
 layout(push_constant) uniform Request {
@@ -35,6 +38,16 @@ layout(push_constant) uniform Request {
 };
 
 layout(constant_id = 2) const uint SAMPLE_TYPE = 0;
+
+layout(std430) writeonly buffer CountQuads { uvec4 count_quads[]; };
+
+// Mirror `PLANE_GRAIN` and `CLEARED_WORDS_PER_INVOCATION` in src/histogram/grid.rs.
+const uint PLANE_GRAIN = 64u;
+const uint QUADS_PER_INVOCATION = 4u;
+
+uint kind_of(uint small_fields) {
+    return small_fields & 0xffu;
+}
 
 float value_of(uint key) {
     uint bits = fanout_sample_bits(SAMPLE_TYPE, key);
@@ -45,7 +58,7 @@ float value_of(uint key) {
 AxisRequest request_for(uint axis) {
     AxisRequest request = x_request;
     if (axis == 1u) request = y_request;
-    if (request.kind == AUTOMATIC) {
+    if (kind_of(request.small_fields) == AUTOMATIC) {
         uvec2 extent = uvec2(~header.extents[axis].x, header.extents[axis].y);
         if (extent.x > extent.y) extent = uvec2(fanout_sample_key(SAMPLE_TYPE, 0u));
         request.low = key_to_double(SAMPLE_TYPE, extent.x);
@@ -62,7 +75,7 @@ AxisRequest request_for(uint axis) {
 uint edge_key(AxisRequest request, uint edge, out bool exists) {
     Real place = divide(weighted_sum(request.low, request.bins - edge, request.high, edge), request.bins);
     // Constant data gives a range of one value, which belongs to the first bin.
-    bool strictly = request.low == request.high ? edge != 0u : edge == request.bins && request.kind != HALF_OPEN;
+    bool strictly = request.low == request.high ? edge != 0u : edge == request.bins && kind_of(request.small_fields) != HALF_OPEN;
     return first_key_from(SAMPLE_TYPE, place, strictly, exists);
 }
 
@@ -83,7 +96,7 @@ void describe(uint axis) {
     // Outside these widths the guess would meet denormals or overflow.
     const uint least_width = (127u - 90u) << fanout_mantissa_bits;
     const uint greatest_width = (127u + 120u) << fanout_mantissa_bits;
-    bool is_listed = request.kind == LISTED;
+    bool is_listed = kind_of(request.small_fields) == LISTED;
     bool can_guess = !is_listed && request.width >= least_width && request.width <= greatest_width
         && request.lead <= request.width;
 
@@ -103,10 +116,10 @@ void describe(uint axis) {
     axes[axis].keys_start = request.keys_start;
     axes[axis].first_key = request.first_key;
     if (is_listed) axes[axis].reachable_edges = request.reachable_edges;
-    axes[axis].search_steps = is_listed ? request.hint_shift_and_search_steps >> 16 : search_steps;
+    axes[axis].search_steps = is_listed ? request.small_fields >> 16 : search_steps;
     axes[axis].is_listed = is_listed;
     axes[axis].hint_origin = request.hint_origin;
-    axes[axis].hint_shift = request.hint_shift_and_search_steps & 0xffffu;
+    axes[axis].hint_shift = (request.small_fields >> 8) & 0xffu;
     axes[axis].last_hint = request.last_hint;
     axes[axis].low = request.rounded_ends.x;
     axes[axis].high = request.rounded_ends.y;
@@ -116,13 +129,43 @@ uint edges_to_find(uint kind, uint bins) {
     return kind == LISTED || bins == 0u ? 0u : bins + 1u;
 }
 
+uint plane_words() {
+    return divide_up(x_request.bins * max(y_request.bins, 1u), PLANE_GRAIN) * PLANE_GRAIN;
+}
+
+void clear_header() {
+    header.unbinned = uvec2[4](uvec2(0u), uvec2(0u), uvec2(0u), uvec2(0u));
+    header.faults = 0u;
+    header.clear_serial = x_request.clear_serial;
+    header.sample_type = SAMPLE_TYPE;
+    header.dimensions = y_request.bins == 0u ? 1u : 2u;
+    header.high_words_start = plane_words();
+}
+
+void clear_counts(uint group) {
+    uint plane_quads = plane_words() / 4u;
+    bool has_carried = header.has_carried != 0u;
+    [[unroll]] for (uint turn = 0u; turn < QUADS_PER_INVOCATION; turn++) {
+        uint quad = (group * QUADS_PER_INVOCATION + turn) * GROUP_SIZE + gl_LocalInvocationIndex;
+        if (quad < plane_quads) {
+            count_quads[quad] = uvec4(0u);
+            if (has_carried) count_quads[plane_quads + quad] = uvec4(0u);
+        }
+    }
+}
+
 void main() {
     uint index = gl_GlobalInvocationID.x;
-    if (index < 2u) describe(index);
-    if (index < GROUP_SIZE) return;
-
+    uint x_edges = edges_to_find(kind_of(x_request.small_fields), x_request.bins);
+    uint edges = x_edges + edges_to_find(kind_of(y_request.small_fields), y_request.bins);
+    uint first_clearing_group = 1u + divide_up(edges, GROUP_SIZE);
     uint edge = index - GROUP_SIZE;
-    uint x_edges = edges_to_find(x_request.kind, x_request.bins);
-    uint y_edges = edges_to_find(y_request.kind, y_request.bins);
-    if (edge < x_edges + y_edges) write_edge(uint(edge >= x_edges), edge < x_edges ? edge : edge - x_edges);
+    if (edge < edges) {
+        write_edge(uint(edge >= x_edges), edge < x_edges ? edge : edge - x_edges);
+    } else if (gl_WorkGroupID.x >= first_clearing_group) {
+        clear_counts(gl_WorkGroupID.x - first_clearing_group);
+    } else if (index < 2u) {
+        describe(index);
+        if (index == 0u && x_request.clear_serial != 0u) clear_header();
+    }
 }

@@ -19,7 +19,7 @@ pub(super) use library;
 
 /// Starts the high words at an offset that every device can bind.
 const PLANE_GRAIN: usize = 64;
-/// Mirrors `QUADS_PER_INVOCATION` in `glsl/histogram/reset.comp`.
+/// Mirrors `QUADS_PER_INVOCATION` in `glsl/histogram/set_axes.comp`.
 const CLEARED_WORDS_PER_INVOCATION: usize = 16;
 const LEAST_SCRATCH_WORDS: usize = 1 << 18;
 
@@ -160,38 +160,26 @@ impl Grid {
 
     /// Empties the histogram and gives it checked axes.
     pub fn clear(&mut self, recorder: &mut Recorder, axes: Vec<Axis>) -> Result<()> {
-        let clear_serial = self.clear_serial.wrapping_add(1);
+        let clear_serial = self.clear_serial.wrapping_add(1).max(1);
         recorder.labelled("clear histogram", |recorder| {
             for band in &self.bands {
                 recorder.fill(&band.words, 0)?;
             }
-            self.set_axes(recorder, &axes)?;
-            let kernels = library!(self, "histogram/reset.comp")?;
-            let kernel = self.variant(&kernels, "Clear", SMALL_GROUP).find()?;
-            self.dispatch(&kernels, &kernel)
-                .with("count_quads", Raw(&self.counts))
-                .with("plane_words", self.plane_words() as u32)
-                .with("clear_serial", clear_serial)
-                .with("sample_type", self.sample_type as u32)
-                .with("dimensions", self.rooms.len() as u32)
-                .same_pass()
-                .threads(
-                    recorder,
-                    [
-                        self.plane_words().div_ceil(CLEARED_WORDS_PER_INVOCATION) as u32,
-                        1,
-                        1,
-                    ],
-                )
+            self.set_axes(recorder, &axes, Some(clear_serial))
         })?;
         (self.axes, self.clear_serial, self.most_samples) = (axes, clear_serial, 0);
         Ok(())
     }
 
-    /// Has later samples binned by these checked axes.
-    pub fn set_axes(&self, recorder: &mut Recorder, axes: &[Axis]) -> Result<()> {
+    /// Has later samples binned by these checked axes. With a serial, also zeroes the counts.
+    pub fn set_axes(
+        &self,
+        recorder: &mut Recorder,
+        axes: &[Axis],
+        clear_serial: Option<u32>,
+    ) -> Result<()> {
         let mut requests = [AxisRequest::default(); 2];
-        let mut linear_edges = 0;
+        let mut linear_edges: usize = 0;
         for ((axis, room), request) in axes.iter().zip(&self.rooms).zip(&mut requests) {
             let table;
             (*request, table) = room.request(axis, self.sample_type);
@@ -206,6 +194,11 @@ impl Grid {
                 linear_edges += room.bins + 1;
             }
         }
+        requests[0].clear_serial = clear_serial.unwrap_or(0);
+        let cleared_words = clear_serial.map_or(0, |_| self.plane_words());
+        let groups = 1
+            + linear_edges.div_ceil(SMALL_GROUP)
+            + cleared_words.div_ceil(SMALL_GROUP * CLEARED_WORDS_PER_INVOCATION);
         let kernels = library!(self, "histogram/set_axes.comp")?;
         let kernel = self
             .variant(&kernels, "main", SMALL_GROUP)
@@ -214,7 +207,8 @@ impl Grid {
         self.dispatch(&kernels, &kernel)
             .with("x_request", Bytes(&requests[0]))
             .with("y_request", Bytes(&requests[1]))
-            .threads(recorder, [(SMALL_GROUP + linear_edges) as u32, 1, 1])
+            .with("count_quads", Raw(&self.counts))
+            .groups(recorder, [groups as u32, 1, 1])
     }
 }
 

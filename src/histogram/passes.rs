@@ -110,7 +110,7 @@ impl Grid {
                 .any(|room| room.bins > plan::MOST_GUESSED_BINS);
         let may_carry = self.may_carry(samples);
         recorder.labelled("accumulate histogram", |recorder| {
-            overlay.map_or(Ok(()), |axes| self.set_axes(recorder, axes))?;
+            overlay.map_or(Ok(()), |axes| self.set_axes(recorder, axes, None))?;
             self.for_each_pass(recorder, source, samples, size, |recorder, feed, range| {
                 let feed = Feed {
                     searches,
@@ -130,7 +130,7 @@ impl Grid {
                     }
                 }
             })?;
-            overlay.map_or(Ok(()), |_| self.set_axes(recorder, &self.axes))
+            overlay.map_or(Ok(()), |_| self.set_axes(recorder, &self.axes, None))
         })?;
         self.most_samples = self.most_samples.saturating_add(samples as u64);
         Ok(())
@@ -193,8 +193,8 @@ impl Grid {
 
     fn take_count(&self, recorder: &mut Recorder, counter: &Strip) -> Result<()> {
         let window = counter.window(&(0..1), &self.gpu.capabilities().limits)?;
-        let kernels = library!(self, "histogram/reset.comp")?;
-        let kernel = self.variant(&kernels, "TakeCount", SMALL_GROUP).find()?;
+        let kernels = library!(self, "histogram/take_count.comp")?;
+        let kernel = self.variant(&kernels, "main", 1).find()?;
         self.dispatch(&kernels, &kernel)
             .with("counter_words", Raw(&window.bytes))
             .with("counter_word", window.first_word)

@@ -61,7 +61,8 @@ const fn words_at(offset: usize, bytes: usize) -> Range<usize> {
 pub(super) struct AxisRequest {
     low: f64,
     high: f64,
-    kind: u32,
+    /// One byte each: the kind, and a listed axis's hint shift and search steps.
+    small_fields: u32,
     bins: u32,
     keys_start: u32,
     first_key: u32,
@@ -71,7 +72,8 @@ pub(super) struct AxisRequest {
     reachable_edges: u32,
     hint_origin: u32,
     last_hint: u32,
-    hint_shift_and_search_steps: u32,
+    /// 0 leaves the counts as they are.
+    pub clear_serial: u32,
 }
 
 const HALF_OPEN: u32 = 0;
@@ -123,7 +125,7 @@ impl AxisRoom {
         let request = AxisRequest {
             low: interval.low,
             high: interval.high,
-            kind: match (axis.is_automatic(), interval.is_closed) {
+            small_fields: match (axis.is_automatic(), interval.is_closed) {
                 (true, _) => AUTOMATIC,
                 (false, true) => CLOSED,
                 (false, false) => HALF_OPEN,
@@ -147,10 +149,9 @@ impl AxisRoom {
             hints,
         } = EdgeTable::new(axis, self.bins, sample_type);
         let request = AxisRequest {
-            kind: LISTED,
+            small_fields: LISTED | hints.shift << 8 | hints.search_steps << 16,
             hint_origin: hints.origin,
             last_hint: hints.first_bins.len() as u32 - 1,
-            hint_shift_and_search_steps: hints.shift | hints.search_steps << 16,
             reachable_edges,
             ..request
         };
