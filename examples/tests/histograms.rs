@@ -73,6 +73,10 @@ fn density_names_the_line_and_the_cause() {
             "x,y\n1,5,2\n",
             "in.csv:2: the header has 2 fields, but this row has 3",
         ),
+        (
+            "name,x,y\na,1,2\nTotal,1,2\n",
+            "in.csv:3: the last row seems to hold totals",
+        ),
         ("x,y\n1e39,2\n", "too large for an f32"),
         (
             "x,y,note\n1,2,\"open\n3,4,b\n",

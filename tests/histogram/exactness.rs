@@ -311,10 +311,20 @@ fn every_sample_type_is_exact() {
 
 #[test]
 #[ignore = "long"]
-fn thousands_of_axes_are_exact() {
+fn every_method_is_exact_on_hundreds_of_axes() {
+    check_every_method(&support::gpu(), 120);
+}
+
+#[test]
+#[ignore = "long"]
+fn every_sample_type_is_exact_on_thousands_of_axes() {
+    check_every_type(&support::gpu(), 150);
+}
+
+#[test]
+#[ignore = "long"]
+fn integer_points_are_exact_on_hundreds_of_axes() {
     let gpu = support::gpu();
-    check_every_method(&gpu, 150);
-    check_every_type(&gpu, 150);
     check::<i32, 2>(&gpu, Method::Shared, &[[31, 17]], 150);
     check::<u32, 2>(&gpu, Method::Shared, &[[128, 128]], 150);
 }

@@ -36,6 +36,7 @@ pub fn read_columns(path: &Path, names: &[&str], decimal_comma: bool) -> Outcome
     let mut reader = csv_reader(LineEnds::new(head.chain(text)), header.delimiter);
     let mut columns = vec![Vec::new(); names.len()];
     let mut row = StringRecord::new();
+    let mut line_of_totals = None;
     while reader
         .read_record(&mut row)
         .map_err(|error| unreadable(&error))?
@@ -55,13 +56,28 @@ pub fn read_columns(path: &Path, names: &[&str], decimal_comma: bool) -> Outcome
         if is_open {
             return Err(at_line("a quote is opened and never closed".to_owned()).into());
         }
+        line_of_totals = row.iter().any(is_label_of_totals).then_some(line);
         header.check_width(&row).map_err(at_line)?;
         for ((column, &index), name) in columns.iter_mut().zip(&header.indices).zip(names) {
             let value = parse_number(row[index].trim(), decimal_comma);
             column.push(value.map_err(|fault| at_line(format!("the column {name:?} {fault}")))?);
         }
     }
+    if let Some(line) = line_of_totals {
+        return Err(format!(
+            "{}:{line}: the last row seems to hold totals, not a sample; remove or rename it",
+            path.display()
+        )
+        .into());
+    }
     Ok(columns)
+}
+
+fn is_label_of_totals(field: &str) -> bool {
+    let label = field.trim().trim_end_matches(':');
+    ["total", "totals", "grand total", "sum"]
+        .iter()
+        .any(|word| label.eq_ignore_ascii_case(word))
 }
 
 fn csv_reader<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
@@ -180,7 +196,7 @@ fn parse_number(field: &str, decimal_comma: bool) -> Result<f32, String> {
         Ok(value) => Ok(value),
         Err(_) if field.is_empty() => Err("is empty; write NaN for a missing value".to_owned()),
         Err(_) if field.contains(',') && !decimal_comma => Err(fault(
-            "which is not a number; if the comma is a decimal sign, pass --decimal-comma",
+            "which is not a number; remove thousands separators, or pass --decimal-comma",
         )),
         Err(_) => Err(fault("which is not a number")),
     }
