@@ -76,7 +76,11 @@ void fanout_run_records(uint first, uint end) {
 void fanout_run_records(uint first, uint end) {
     for (uint record = first; record < end; record += FANOUT_BATCH) {
         fanout_input_place = fanout_place(fanout_input, record);
-        fanout_run_batch(min(end - record, FANOUT_BATCH), fanout_input_tag(fanout_input_place));
+        // Batches of one record need no sorting, but their queue may serve other functions too.
+        uint tag = fanout_input_tag(fanout_input_place);
+        if (fanout_is_mine(fanout_tag_member(tag))) {
+            fanout_run_batch(min(end - record, FANOUT_BATCH), tag);
+        }
     }
 }
 #endif

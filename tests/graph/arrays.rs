@@ -145,3 +145,20 @@ fn a_batch_holds_one_members_records_even_in_the_longest_array() -> fanout::Resu
     assert_eq!(cells.iter().sum::<u32>(), 600);
     Ok(())
 }
+
+#[test]
+fn a_function_with_batches_of_one_runs_only_its_own_members() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let probe = Probe::new(
+        &gpu,
+        "
+        #pragma node Single coalescing entry array(Bin[2]) members(0) size(1) batch(1)
+        void Single(uint count) { atomicAdd(cells[0], count); }
+
+        #pragma node Several coalescing entry array(Bin[2]) members(1) size(1) batch(4)
+        void Several(uint count) { atomicAdd(cells[1], count); }",
+    )?;
+    let inputs = [Input::empty("Single", 3), Input::empty("Several", 10)];
+    assert_eq!(probe.run(2, &inputs)?.0, [3, 10]);
+    Ok(())
+}
