@@ -87,7 +87,7 @@ fn sums_of_any_floats_are_exact_also_across_bindings() {
     let samples = Vec::from_iter((0..50_000).map(|index| {
         let bin = (scatter(index) as usize % BINS) >> (index % 3 * 6);
         // Each cell has weights of about one size, which cancel and carry, or of all sizes.
-        let exponent = if bin % 5 == 0 {
+        let exponent = if bin.is_multiple_of(5) {
             scatter(!index) % 255
         } else {
             (bin as u32 * 7 + index % 3) % 255

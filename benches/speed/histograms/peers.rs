@@ -103,9 +103,10 @@ fn groups_for(invocations: usize) -> [u32; 3] {
 
 impl Contender for Peer<'_> {
     fn prepare(&mut self, rec: &mut Recorder) -> Outcome {
-        Ok(if self.task == Task::Read {
-            rec.fill(&self.cells, 0)?
-        })
+        if self.task == Task::Read {
+            rec.fill(&self.cells, 0)?;
+        }
+        Ok(())
     }
 
     fn record(&mut self, rec: &mut Recorder) -> Outcome {
