@@ -11,6 +11,18 @@
 // The samples that an invocation guesses before it searches for the uncertain ones among them.
 const uint STRETCH = 32u;
 
+#ifdef PACKED
+// The same range as `x_words`. A CPU pays for each load, whatever its width.
+layout(std430) readonly buffer Pairs { uvec2 pairs[]; };
+#endif
+
+uvec2 load_whole(uint index) {
+#ifdef PACKED
+    if (DIMENSIONS == 2u) return pairs[first_words.x / 2u + index];
+#endif
+    return load_sample(index);
+}
+
 // `fanout_absent` unless the guess is certain.
 uint guess_bin(Axis axis, uint bits) {
     uint guess = fanout_guess(axis, SAMPLE_TYPE, bits);
@@ -37,12 +49,12 @@ void main() {
         uint uncertain = 0u;
         uint turns = min(divide_up(end - first, GROUP_SIZE), STRETCH);
         [[dont_unroll]] for (uint turn = 0u; turn < turns; turn++) {
-            uint cell = guess_cell(x_axis, y_axis, load_sample(first + turn * GROUP_SIZE));
+            uint cell = guess_cell(x_axis, y_axis, load_whole(first + turn * GROUP_SIZE));
             if (cell < fanout_above) add_to_memory(cell, 1);
             uncertain |= uint(cell >= fanout_above) << turn;
         }
         FOR_SLOTS(turn, uncertain) {
-            uvec2 bits = load_sample(first + turn * GROUP_SIZE);
+            uvec2 bits = load_whole(first + turn * GROUP_SIZE);
             uint cell = SAMPLE_TYPE == CELL_SAMPLES ? bits.x : fanout_find_cell_of_counts(x_axis, y_axis, SAMPLE_TYPE, DIMENSIONS, bits);
             if (cell < fanout_above) add_to_memory(cell, 1);
             unbinned += uvec4(equal(uvec4(cell - fanout_above), uvec4(0u, 1u, 2u, 3u)));

@@ -18,7 +18,7 @@ layout(push_constant) uniform Job {
 };
 
 // The samples that an invocation handles at once, so that their loads and atomics overlap. A batch
-// fills every slot, or else only the first; packed samples need a full one.
+// fills every slot, or else only the first.
 #define SLOTS 8u
 layout(constant_id = 20) const uint BATCH = SLOTS;
 

@@ -15,13 +15,13 @@ void prepare_to_consume() {}
 
 void consume_batch(uint block) {
 #ifdef PACKED
-    [[unroll]] for (uint slot = 0u; slot < SLOTS; slot += 4u) {
+    [[unroll]] for (uint slot = 0u; slot + 4u <= BATCH; slot += 4u) {
         uvec4 quad = uvec4(cells[slot], cells[slot + 1u], cells[slot + 2u], cells[slot + 3u]);
         if (quad.x != fanout_absent) cell_quads[sample_index(block, slot) / 4u] = quad;
     }
-#else
-    FOR_BATCH(slot) if (cells[slot] != fanout_absent) cell_list[sample_index(block, slot)] = cells[slot];
+    if (BATCH == SLOTS) return;
 #endif
+    FOR_BATCH(slot) if (cells[slot] != fanout_absent) cell_list[sample_index(block, slot)] = cells[slot];
 }
 
 void main() {

@@ -94,6 +94,10 @@ void load_words(uint block) {
 layout(std430) buffer Quads { uvec4 quads[]; };
 
 void request_batch(uint block) {
+    if (BATCH != SLOTS) {
+        load_words(block);
+        return;
+    }
     const uint batch_quads = SLOTS * DIMENSIONS / 4u;
     uint batch = min(block * GROUP_SIZE + gl_LocalInvocationIndex, sample_limit / SLOTS - 1u);
     [[unroll]] for (uint turn = 0u; turn < batch_quads; turn++) {

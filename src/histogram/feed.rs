@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::grid::Grid;
-use super::plan::{self, BATCH, Launch};
+use super::plan::{self, Launch};
 use super::sample::SampleType;
 use super::source::{Strip, Texels, Window};
 use crate::Result;
@@ -53,7 +53,7 @@ impl<'a> Feed<'a> {
     ) -> Result<Self> {
         let limits = grid.gpu.capabilities().limits;
         let packed = Strip::packed_window(columns, range, &limits)?;
-        let input = if let Some(window) = packed.filter(|_| grid.batch() == BATCH) {
+        let input = if let Some(window) = packed {
             job.first_words = [window.first_word, window.first_word + 1];
             job.strides = [window.stride_words; 2];
             Input::Packed(window)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::feed::{Feed, Job};
+use super::feed::{Feed, Input, Job};
 use super::grid::{Grid, library};
 use super::plan::{self, BATCH, Counters, Launch, Plan, SMALL_GROUP, Tiles};
 use super::source::{Origin, Source, Strip};
@@ -206,8 +206,11 @@ impl Grid {
         let variant = feed.typed(self.variant(&kernels, feed.entry(), SMALL_GROUP));
         let kernel = variant.constant("MAY_CARRY", feed.may_carry).find()?;
         let groups = Launch::single_groups(self.gpu.capabilities(), feed.samples());
-        feed.dispatch(self, &kernels, &kernel)
-            .groups(recorder, [groups as u32, 1, 1])
+        let mut dispatch = feed.dispatch(self, &kernels, &kernel);
+        if let Input::Packed(window) = &feed.input {
+            dispatch = dispatch.with("pairs", Raw(&window.bytes));
+        }
+        dispatch.groups(recorder, [groups as u32, 1, 1])
     }
 
     fn count(
