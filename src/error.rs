@@ -1,7 +1,11 @@
 //! The error that every fallible call returns.
 
+use std::fmt;
+
 /// What went wrong, by the module that noticed it.
-#[derive(Debug, thiserror::Error)]
+///
+/// `Debug` gives the same message as `Display`, since that is what `main` and `unwrap` print.
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The device, a resource, a command or a readback failed.
@@ -32,6 +36,12 @@ pub enum Error {
     /// A mistake in a statistics layout, or in combining snapshots.
     #[error(transparent)]
     Stats(#[from] crate::stats::StatsError),
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
 }
 
 /// The result of a fallible call.

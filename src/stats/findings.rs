@@ -107,9 +107,17 @@ fn judge_outputs(node: &Node, counters: &NodeCounters) -> Verdict {
     let (refused, peak) = (counters.refused_outputs, counters.peak_requested_outputs);
     let (max, warn) = (node.max_outputs, node.warn_outputs);
     if refused > 0 {
+        // A graph refuses records for more than their number.
+        let other_cause = if peak > max {
+            ""
+        } else {
+            ", so one output's `max`, a grid, an array member or an input's count was out of range"
+        };
         Some((
             FindingKind::OutputsRefused,
-            format!("had outputs refused: {refused} in all; largest request {peak}, maximum {max}"),
+            format!(
+                "had outputs refused: {refused} in all; largest request {peak}, maximum {max}{other_cause}"
+            ),
         ))
     } else if warn > 0 && peak >= warn {
         Some((

@@ -9,28 +9,19 @@ mod coalescing;
 mod common;
 mod cycles;
 mod features;
+mod frames;
 mod fuzz;
 mod hosting;
+mod inputs;
+mod jobs;
 mod limits;
+mod memory;
 mod mistakes;
 mod pragma_mistakes;
 mod probe;
-mod sources;
-
-mod frames;
-
-mod inputs;
-
-mod jobs;
-
-mod memory;
-
 mod recursion;
-
+mod sources;
 mod statistics;
-
 mod tree_model;
-
 mod trees;
-
 mod views;

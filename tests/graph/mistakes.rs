@@ -271,6 +271,33 @@ fn a_node_that_can_never_run_is_named() {
 }
 
 #[test]
+fn a_node_that_calls_itself_is_told_to_send() {
+    assert_mistake(
+        &[
+            "#pragma node Root thread entry",
+            "void Root(uint n) {",
+            &format!("    if (n > 0) Root(n - 1); {HERE}"),
+            "}",
+        ],
+        &["calls itself", "fanout_send(Root, "],
+    );
+}
+
+#[test]
+fn a_record_for_a_node_with_no_record_type_points_to_that_node() {
+    assert_mistake(
+        &[
+            "#pragma node Root thread entry",
+            "#pragma output Root -> Gather max(1)",
+            &format!("void Root(uint n) {{ fanout_send(Gather, n); }} {HERE}"),
+            "#pragma node Gather coalescing size(8) batch(8)",
+            "void Gather(uint count) {}",
+        ],
+        &["`record(Type)` on `Gather`"],
+    );
+}
+
+#[test]
 fn a_thread_node_has_no_workgroup_even_in_a_helper_or_a_macro() {
     assert_bad_code("barrier();", &["`Root`", "`barrier`", "thread node"]);
     assert_bad_code("scratch = 1u;", &["`Root`", "shared variable `scratch`"]);

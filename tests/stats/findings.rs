@@ -26,6 +26,19 @@ fn outputs_warn_from_the_warn_level_and_a_refusal_hides_the_warning() {
 }
 
 #[test]
+fn a_refusal_within_the_maximum_points_to_the_other_causes() {
+    for (peak, points_elsewhere) in [(4, true), (5, false)] {
+        let counters = NodeCounters {
+            peak_requested_outputs: peak,
+            refused_outputs: 1,
+            ..NodeCounters::default()
+        };
+        let findings = one_node(Node::new("A").max_outputs(4), counters).findings();
+        assert_eq!(findings[0].text.contains("a grid"), points_elsewhere);
+    }
+}
+
+#[test]
 fn recursion_warns_from_three_quarters_and_a_refusal_hides_the_warning() {
     for (declared, deepest, refused, expected) in [
         (8, 5, 0, None),

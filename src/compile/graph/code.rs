@@ -191,6 +191,17 @@ impl Reader<'_> {
             );
             return Err(self.error(token, &message));
         }
+        let calls_itself = word == node.name
+            && !is_field
+            && self.outline.word(token + 1) == "("
+            && self.outline.word(token.saturating_sub(1)) != "void"
+            && self.outline.referred_to(token).len() == 1;
+        if calls_itself {
+            let message = format!(
+                "calls itself, which GLSL does not allow. Recurse with `{SEND}({word}, ...)`"
+            );
+            return Err(self.error(token, &message));
+        }
         self.code.loops |= matches!(word, "for" | "while");
         self.code.cooperates |= names_shared
             || word.starts_with("subgroup")
@@ -282,6 +293,13 @@ impl Reader<'_> {
         }
         if call != SEND {
             return Ok(vec!["count"]);
+        }
+        let given = self.outline.arguments(token).unwrap_or_default().len();
+        if port.record.is_none() && given == 2 + usize::from(port.array_length.is_some()) {
+            let message = format!(
+                "sends a record to `{name}`, whose records are empty. Declare `record(Type)` on `{name}`, or send none"
+            );
+            return Err(self.error(token, &message));
         }
         if has_large_records(port) {
             let stored = StoredSend::find(self.outline, token, index);
