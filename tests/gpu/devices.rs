@@ -88,7 +88,10 @@ fn a_device_at_the_floor_has_exactly_the_floors_limits_and_no_features() {
     assert_eq!(capabilities.api_version, vk::API_VERSION_1_1);
     assert_eq!(capabilities.limits, Capabilities::FLOOR.limits);
     assert_eq!(capabilities.features, Features::NONE);
-    assert!(!capabilities.subgroups.has_ballot() && !capabilities.subgroups.has_arithmetic());
+    assert_eq!(
+        capabilities.subgroups.operations,
+        vk::SubgroupFeatureFlags::BASIC
+    );
 }
 
 #[test]

@@ -44,29 +44,6 @@ pub struct Subgroups {
     pub operations: vk::SubgroupFeatureFlags,
 }
 
-impl Subgroups {
-    /// Whether `GL_KHR_shader_subgroup_ballot` works.
-    pub fn has_ballot(&self) -> bool {
-        self.operations.contains(vk::SubgroupFeatureFlags::BALLOT)
-    }
-
-    /// Whether `GL_KHR_shader_subgroup_arithmetic` works.
-    pub fn has_arithmetic(&self) -> bool {
-        self.operations
-            .contains(vk::SubgroupFeatureFlags::ARITHMETIC)
-    }
-
-    /// Whether `GL_KHR_shader_subgroup_vote` works.
-    pub fn has_vote(&self) -> bool {
-        self.operations.contains(vk::SubgroupFeatureFlags::VOTE)
-    }
-
-    /// Whether `GL_KHR_shader_subgroup_shuffle` works.
-    pub fn has_shuffle(&self) -> bool {
-        self.operations.contains(vk::SubgroupFeatureFlags::SHUFFLE)
-    }
-}
-
 /// Declares the limits once, each with its floor and the kind of bound that it is.
 macro_rules! limits {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $floor:expr, $bound:ident;)*) => {
