@@ -17,6 +17,16 @@ fn hello_writes_a_red_picture() {
 }
 
 #[test]
+fn a_closed_output_is_no_failure() {
+    for program in [
+        env!("CARGO_BIN_EXE_hello"),
+        env!("CARGO_BIN_EXE_thread_ids"),
+    ] {
+        assert!(Example::new(program).succeeds_unread(&[]), "{program}");
+    }
+}
+
+#[test]
 fn thread_ids_prints_each_grid_under_its_name() {
     let printed = Example::new(env!("CARGO_BIN_EXE_thread_ids")).prints(&[]);
     let words = Vec::from_iter(printed.split_whitespace()).join(" ");

@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use examples::Outcome;
+use examples::{Outcome, say};
 
 use context::Context;
 use renderer::Renderer;
@@ -87,7 +87,7 @@ fn render_to_file(size: [u32; 2], frames: u64, path: &Path) -> Outcome {
 }
 
 fn print_statistics(renderer: &Renderer) {
-    println!(
+    say!(
         "{} frames on {}\n{}",
         renderer.frame,
         renderer.context.gpu.name(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use examples::Outcome;
+use examples::{Outcome, say};
 use fanout::histogram::{Channel, ImageSamples};
 use fanout::{Format, Headless, Histogram1d, Image, ImageDesc, Kernels};
 
@@ -68,9 +68,9 @@ fn run(arguments: &Arguments) -> Outcome {
         height,
         &gpu.download_image::<[u8; 4]>(&picture)?,
     )?;
-    println!("device: {}", gpu.name());
-    println!("metered log2 luminance: {:.2}", gpu.download(&mean)?[0]);
-    println!("wrote {}", arguments.out.display());
+    say!("device: {}", gpu.name());
+    say!("metered log2 luminance: {:.2}", gpu.download(&mean)?[0]);
+    say!("wrote {}", arguments.out.display());
     Ok(())
 }
 

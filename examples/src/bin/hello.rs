@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use examples::say;
 use fanout::{Format, ImageDesc, Kernels};
 
 const SIDE: u32 = 256;
@@ -34,7 +35,7 @@ fn main() -> ExitCode {
             .iter()
             .filter(|&&pixel| pixel == [255, 0, 0, 255])
             .count();
-        println!(
+        say!(
             "{} painted {red} red pixels into {}",
             gpu.name(),
             out.display()

@@ -1,8 +1,8 @@
 //! Prints the ids that each thread sees in a dispatch of 3 × 2 groups of 2 × 2 threads.
 
-use std::io::Write;
 use std::process::ExitCode;
 
+use examples::say;
 use fanout::Kernels;
 
 const GROUPS: [u32; 3] = [3, 2, 1];
@@ -31,14 +31,13 @@ fn main() -> ExitCode {
         gpu.run(|recorder| kernels.dispatch(&record_ids).groups(recorder, GROUPS))?;
 
         let cells = gpu.download(&cells)?;
-        let mut out = std::io::stdout().lock();
         for (id, name) in ID_NAMES.iter().enumerate() {
-            writeln!(out, "{name}")?;
+            say!("{name}");
             for row in cells.chunks(width) {
                 let numbers: String = row.iter().map(|cell| format!("{:3}", cell[id])).collect();
-                writeln!(out, "{numbers}")?;
+                say!("{numbers}");
             }
-            writeln!(out)?;
+            say!("");
         }
         Ok(())
     })

@@ -90,13 +90,25 @@ impl Example {
         pixels
     }
 
+    /// Whether a run succeeds when nobody reads what it prints.
+    pub fn succeeds_unread(&self, arguments: &[&str]) -> bool {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let status = self.command(arguments).stdout(writer).status();
+        status.unwrap().success()
+    }
+
     fn run(&self, arguments: &[&str]) -> Output {
-        Command::new(self.program)
+        self.command(arguments).output().unwrap()
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(self.program);
+        command
             .args(arguments)
             .envs(self.variables.clone())
-            .current_dir(&self.folder)
-            .output()
-            .unwrap()
+            .current_dir(&self.folder);
+        command
     }
 }
 

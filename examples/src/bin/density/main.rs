@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use examples::Outcome;
+use examples::{Outcome, say};
 use fanout::histogram::{Axis, Counts, HistogramOptions, HostSamples, Quantity, Scaling, Shading};
 use fanout::{Format, Headless, Histogram2d, ImageDesc};
 
@@ -87,7 +87,7 @@ fn run(arguments: &Arguments) -> Outcome {
         };
         write_picture(path, &gpu, &mut histogram, quantity)?;
     }
-    println!("device: {}", gpu.name());
+    say!("device: {}", gpu.name());
     print_summary(&counts, columns[0].len());
     Ok(())
 }
@@ -124,8 +124,8 @@ fn write_picture(
 
 fn print_summary(counts: &Counts<2>, rows: usize) {
     let [[x0, x1], [y0, y1]] = counts.ranges();
-    println!("range: x from {x0:?} to {x1:?}, y from {y0:?} to {y1:?}");
-    println!(
+    say!("range: x from {x0:?} to {x1:?}, y from {y0:?} to {y1:?}");
+    say!(
         "{rows} rows: {} binned, {} outside, {} NaN",
         counts.binned(),
         counts.outside(),
@@ -133,8 +133,6 @@ fn print_summary(counts: &Counts<2>, rows: usize) {
     );
     if let Some(sums) = counts.sums() {
         let (total, left_out) = (sums.iter().sum::<f64>(), counts.non_finite_weights());
-        println!(
-            "weight: {total:?} binned; {left_out} rows left out for a weight that is not finite"
-        );
+        say!("weight: {total:?} binned; {left_out} rows left out for a weight that is not finite");
     }
 }
