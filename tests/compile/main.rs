@@ -6,6 +6,7 @@ mod building;
 mod fuzzing;
 mod includes;
 mod kernels;
+mod manual;
 mod reflection;
 mod saved_forms;
 mod spirv;

@@ -1,6 +1,5 @@
 #version 450
 #include <fanout/graph.glsl>
-#include "../scale.glsl"
 
 struct Span { uint first, count; };
 buffer Sum { uint sum; };
@@ -10,7 +9,7 @@ buffer Sum { uint sum; };
 void Halve(Span span) {
     uint left = span.count / 2;
     if (left == 0) {
-        atomicAdd(sum, SCALE * span.first);
+        atomicAdd(sum, span.first);
     } else {
         fanout_send(Halve, Span(span.first, left));
         fanout_send(Halve, Span(span.first + left, span.count - left));
