@@ -6,11 +6,12 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
 use fanout::gpu::{GpuError, vk};
+use fanout::graph::Graph;
 use fanout::{Error, Gpu, Result};
 
 use crate::allocator::{Mapping, TestAllocator};
 use crate::driver::{self, Interception};
-use crate::job::Job;
+use crate::job::{Job, compiled};
 use crate::support::{self, TestGpu, gpu_error};
 
 const FAULT: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
@@ -158,6 +159,12 @@ fn intercepted_gpu() -> Result<TestGpu> {
 fn the_main_job_outlasts_a_failure_of_one_vulkan_call_after_another() -> Result<()> {
     let gpu = intercepted_gpu()?;
     let mut victims = Vec::new();
+    // `persist` starts over for each object of the pipelines that all graphs share. They fail in turn
+    // here, where no try has to compile the job's graph again.
+    let bare = compiled("bare.comp", include_str!("shaders/bare.comp"));
+    persist(&gpu, FailingCall::after, &mut victims, || {
+        Graph::new(&gpu, &bare)
+    });
     let mut job = persist(&gpu, FailingCall::after, &mut victims, || Job::new(&gpu));
     let results = persist(&gpu, FailingCall::after, &mut victims, || {
         gpu.run(|recorder| job.record(recorder))
