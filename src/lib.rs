@@ -1,4 +1,13 @@
 //! GPU work graphs, per-node statistics, exact histograms and compute kernels for any Vulkan renderer.
+//!
+//! | to | start at |
+//! |---|---|
+//! | get a device | [`Headless`], or [`Gpu::adopt`] in a renderer |
+//! | load GLSL that `build.rs` compiled | [`include_shader!`] and [`include_structs!`] |
+//! | run a work graph | [`graph`] |
+//! | run a compute shader | [`kernel`] |
+//! | bin samples | [`histogram`] |
+//! | count in your own shaders | [`stats`] |
 
 #[cfg(feature = "compile")]
 pub mod compile;

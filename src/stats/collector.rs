@@ -103,8 +103,8 @@ impl Stats {
     ///
     /// # Errors
     /// The recorder belongs to another device.
-    pub fn begin(&self, rec: &mut Recorder) -> Result<()> {
-        rec.keep(&self.buffer)
+    pub fn begin(&self, recorder: &mut Recorder) -> Result<()> {
+        recorder.keep(&self.buffer)
     }
 
     /// Moves the counts into a free slot, starts again from zero, and returns the slot.
@@ -114,12 +114,12 @@ impl Stats {
     ///
     /// # Errors
     /// The recorder belongs to another device, or memory ran out.
-    pub fn read_back(&self, rec: &mut Recorder) -> Result<Option<usize>> {
-        rec.all_or_nothing(|rec| {
-            let Some(slot) = self.ring.claim(rec)? else {
+    pub fn read_back(&self, recorder: &mut Recorder) -> Result<Option<usize>> {
+        recorder.all_or_nothing(|recorder| {
+            let Some(slot) = self.ring.claim(recorder)? else {
                 return Ok(None);
             };
-            self.drain_into(rec, &slot)?;
+            self.drain_into(recorder, &slot)?;
             Ok(Some(slot.index()))
         })
     }
@@ -128,10 +128,10 @@ impl Stats {
     ///
     /// # Errors
     /// The slot is out of range, in flight or unread. The counts stay where they are.
-    pub fn read_back_into(&self, rec: &mut Recorder, slot: usize) -> Result<()> {
-        rec.all_or_nothing(|rec| {
-            let slot = self.ring.claim_slot(rec, slot)?;
-            self.drain_into(rec, &slot)
+    pub fn read_back_into(&self, recorder: &mut Recorder, slot: usize) -> Result<()> {
+        recorder.all_or_nothing(|recorder| {
+            let slot = self.ring.claim_slot(recorder, slot)?;
+            self.drain_into(recorder, &slot)
         })
     }
 
@@ -158,11 +158,11 @@ impl Stats {
         self.ring.skipped()
     }
 
-    fn drain_into(&self, rec: &mut Recorder, slot: &Slot<u32>) -> Result<()> {
+    fn drain_into(&self, recorder: &mut Recorder, slot: &Slot<u32>) -> Result<()> {
         self.kernels
             .dispatch(&self.drain)
             .with("slot", slot.buffer())
-            .threads(rec, [slot.buffer().len() as u32, 1, 1])
+            .threads(recorder, [slot.buffer().len() as u32, 1, 1])
     }
 
     fn decode(&self, readback: Readback<u32>) -> Result<FrameSnapshot> {

@@ -204,4 +204,6 @@ const _: () = {
         fanout::gpu::Timestamp,
     )>();
     is_shared::<(fanout::gpu::Pending<u32>, fanout::gpu::ReadbackRing<u32>)>();
+    is_shared::<(fanout::Shader, fanout::Graph, fanout::graph::Report)>();
+    is_shared::<(fanout::Histogram2d, fanout::histogram::PendingCounts<2>)>();
 };

@@ -1,7 +1,7 @@
 //! A graph in a renderer: the host's descriptor sets, buffer references, and new versions of the shader.
 
 use fanout::graph::{Graph, GraphError, Input};
-use fanout::{Error, Shader};
+use fanout::{Error, Histogram1d, Shader};
 
 use crate::common::{compile, counters};
 use crate::support::{self, host_set::HostSet};
@@ -68,6 +68,35 @@ fn a_buffer_reference_travels_in_a_record() -> fanout::Result<()> {
         [gpu.download(&even)?, gpu.download(&odd)?],
         [[1, 0, 1], [2, 1, 0]]
     );
+    Ok(())
+}
+
+#[test]
+fn nodes_add_samples_to_a_histogram_directly() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let shader = compile(
+        "
+        #define FANOUT_HISTOGRAM depths
+        #include <fanout/histogram.glsl>
+
+        #pragma node Double thread entry recursion(4)
+        #pragma output Double -> Double max(2)
+        void Double() {
+            depths_add(fanout_depth());
+            if (fanout_remaining_levels() == 0) return;
+            fanout_send(Double);
+            fanout_send(Double);
+        }",
+    );
+    let mut graph = Graph::new(&gpu, &shader)?;
+    let mut depths = Histogram1d::<u32>::new(&gpu, [4])?;
+    depths.bind(&mut graph, "depths")?;
+    gpu.run(|recorder| {
+        depths.clear(recorder, [0.0..4.0])?;
+        graph.record_frame(recorder, &[Input::empty("Double", 3)])
+    })?;
+    let counts = depths.download(&gpu)?;
+    assert_eq!((counts.cells(), counts.above()), (&[3, 6, 12, 24][..], 48));
     Ok(())
 }
 
