@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::Result;
-use crate::stats::{Finding, Snapshot};
+use crate::stats::{Finding, FindingKind, Snapshot};
 
 /// What the GPU did with one call, or with all the calls of a job added up.
 #[derive(Clone, Debug, PartialEq)]
@@ -151,15 +151,10 @@ impl Report {
     /// # Errors
     ///
     /// The reports differ in their nodes or gauges, or a count would overflow. This one is then unchanged.
-    pub fn accumulate(&mut self, later: Self) -> Result<()> {
-        let elapsed = self.gpu_time().unwrap_or_default();
-        let later_times = later.times.iter().map(|time| PassTime {
-            start: time.start + elapsed,
-            ..time.clone()
-        });
-        let times = self.times.iter().cloned().chain(later_times).collect();
-        self.absorb(later, false)?;
-        self.times = times;
+    pub fn accumulate(&mut self, mut later: Self) -> Result<()> {
+        let times = std::mem::take(&mut later.times);
+        self.add_counts(later, false)?;
+        self.append_times(times);
         Ok(())
     }
 
@@ -169,7 +164,26 @@ impl Report {
     }
 
     /// Adds a later report of the same graph, whose left-over work replaces this one's if it `continues` it.
-    pub(super) fn absorb(&mut self, later: Self, continues: bool) -> Result<()> {
+    /// Otherwise only its times are kept, so that reports which nobody reads do not pile them up.
+    pub(super) fn absorb(&mut self, mut later: Self, continues: bool) -> Result<()> {
+        let times = std::mem::take(&mut later.times);
+        self.add_counts(later, continues)?;
+        if !continues {
+            self.times.clear();
+        }
+        self.append_times(times);
+        Ok(())
+    }
+
+    fn append_times(&mut self, times: Vec<PassTime>) {
+        let elapsed = self.gpu_time().unwrap_or_default();
+        self.times.extend(times.into_iter().map(|time| PassTime {
+            start: time.start + elapsed,
+            ..time
+        }));
+    }
+
+    fn add_counts(&mut self, later: Self, continues: bool) -> Result<()> {
         self.statistics.accumulate(&later.statistics)?;
         let left = |earlier: u64, later: u64| {
             if continues {
@@ -200,9 +214,7 @@ impl Report {
             .into_iter()
             .chain(later.findings);
         self.findings = self.statistics.findings();
-        for finding in
-            dropped.filter(|finding| finding.kind == crate::stats::FindingKind::WorkLeftOver)
-        {
+        for finding in dropped.filter(|finding| finding.kind == FindingKind::WorkLeftOver) {
             if self
                 .findings
                 .iter()
@@ -210,19 +222,6 @@ impl Report {
             {
                 self.findings.push(finding);
             }
-        }
-        let elapsed = self
-            .times
-            .last()
-            .map_or(Duration::ZERO, |time| time.start + time.duration);
-        if continues {
-            self.times
-                .extend(later.times.into_iter().map(|time| PassTime {
-                    start: time.start + elapsed,
-                    ..time
-                }));
-        } else {
-            self.times = later.times;
         }
         self.frame = later.frame;
         self.finished = later.finished && (continues || self.finished);

@@ -284,6 +284,15 @@ fn a_node_that_calls_itself_is_told_to_send() {
 }
 
 #[test]
+fn a_node_may_call_the_built_in_function_of_its_own_name() {
+    compile(
+        "buffer Result { vec3 result; };
+        #pragma node reflect thread entry
+        void reflect(vec3 ray) { result = reflect(ray, vec3(0, 1, 0)); }",
+    );
+}
+
+#[test]
 fn a_record_for_a_node_with_no_record_type_points_to_that_node() {
     assert_mistake(
         &[

@@ -191,11 +191,11 @@ impl Reader<'_> {
             );
             return Err(self.error(token, &message));
         }
+        // A name in lower case may be an overload of a built-in function, such as `reflect`.
         let calls_itself = word == node.name
-            && !is_field
+            && word.starts_with(char::is_uppercase)
             && self.outline.word(token + 1) == "("
-            && self.outline.word(token.saturating_sub(1)) != "void"
-            && self.outline.referred_to(token).len() == 1;
+            && self.outline.word(token.saturating_sub(1)) != "void";
         if calls_itself {
             let message = format!(
                 "calls itself, which GLSL does not allow. Recurse with `{SEND}({word}, ...)`"
