@@ -48,12 +48,12 @@ uint fanout_wanted_launches(FanoutDeal deal) {
 }
 
 // From here up, an entry's children might not fit. Stacks are sized for a pass's levels, so such an
-// entry is on the last level, or has found the queue full.
+// entry pushes nothing, or has found the queue full.
 uint fanout_stack_limit;
 
 bool fanout_is_stuck() {
     return fanout_finishes_on_chip && fanout_stack_top >= fanout_stack_limit &&
-           fanout_tag_depth(fanout_stack_marks[fanout_stack_top - fanout_stack_stride]) < fanout_last_depth;
+           !fanout_is_unrolled(fanout_tag_depth(fanout_stack_marks[fanout_stack_top - fanout_stack_stride]) + 1u);
 }
 
 // The rounds of one invocation between two meetings. Gives the first entry that it wants to spill.
@@ -234,7 +234,7 @@ void main() {
 
     FanoutMeetings meetings = FanoutMeetings(0u, uvec2(0u), 0u, 0u, true, 0u);
     uint rounds = 0u;
-    if (T_B == 0 && fanout_finishes_on_chip && FANOUT_FAN > 1u && fanout_dealt >= fanout_window && fanout_deal.first_step < fanout_lanes) {
+    if (fanout_finishes_on_chip && FANOUT_FAN > 1u && fanout_dealt >= fanout_window && fanout_deal.first_step < fanout_lanes) {
         uint unit = fanout_team * fanout_deal.first_step + lane;
         if (lane < fanout_deal.first_step && unit < fanout_window) {
             fanout_take_input(unit, levels);

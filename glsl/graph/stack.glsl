@@ -36,7 +36,22 @@ void fanout_move_entry(uint to, uint from) {
     fanout_store_entry(to, fanout_stack[from], fanout_entry_member(from), fanout_stack_marks[from]);
 }
 
+#ifdef FANOUT_RUN_UNROLLED
+void FANOUT_RUN_UNROLLED(FANOUT_RECORD record, uint tag, uint levels);
+#endif
+
+// Whether a record of this depth is run by its sender at once.
+bool fanout_is_unrolled(uint depth) {
+    return fanout_finishes_on_chip && depth + FANOUT_UNROLLED > fanout_last_depth;
+}
+
 void fanout_push(FANOUT_RECORD record, uint member, uint depth) {
+#ifdef FANOUT_RUN_UNROLLED
+    if (fanout_is_unrolled(depth)) {
+        FANOUT_RUN_UNROLLED(record, fanout_tag(member, FANOUT_UNROLLED == 1u ? fanout_last_depth : depth), 1u);
+        return;
+    }
+#endif
     fanout_store_entry(fanout_stack_top, record, member, fanout_tag(fanout_launch.levels, depth));
     fanout_stack_top += fanout_stack_stride;
 }

@@ -109,7 +109,14 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(fitted: &Fitted, worst: &[WorstCase], effort: &Effort, max_passes: u32) -> Self {
+    /// `was_light` says which components had too little work to spread, the last time that they had any.
+    pub fn new(
+        fitted: &Fitted,
+        worst: &[WorstCase],
+        was_light: &[bool],
+        effort: &Effort,
+        max_passes: u32,
+    ) -> Self {
         let has_work = |component: usize| {
             worst[fitted.plan.components[component].queues.clone()]
                 .iter()
@@ -127,7 +134,7 @@ impl Schedule {
                         0
                     }
                 });
-            turns(fitted, worst, passes)
+            turns(fitted, worst, was_light, passes)
         };
         let longest = max_passes.min(LONGEST_SWEEP);
         let mut turns = sweep(longest.max(1));
@@ -161,7 +168,12 @@ fn length(turns: &[Turn]) -> u32 {
 }
 
 /// Starts each component as soon as all that send to it have had their passes.
-fn turns(fitted: &Fitted, worst: &[WorstCase], passes: impl Iterator<Item = u32>) -> Vec<Turn> {
+fn turns(
+    fitted: &Fitted,
+    worst: &[WorstCase],
+    was_light: &[bool],
+    passes: impl Iterator<Item = u32>,
+) -> Vec<Turn> {
     let plan = &fitted.plan;
     let mut starts = vec![0; plan.components.len()];
     let mut turns = Vec::new();
@@ -174,7 +186,13 @@ fn turns(fitted: &Fitted, worst: &[WorstCase], passes: impl Iterator<Item = u32>
     {
         let start = starts[index];
         let mut levels_before = 0;
-        let levels = levels(fitted, index, passes, worst[component.queues.start].first);
+        let levels = levels(
+            fitted,
+            index,
+            passes,
+            worst[component.queues.start].first,
+            was_light[index],
+        );
         let passes = levels.len() as u32;
         for (number, levels) in (0..).zip(levels) {
             turns.push(Turn {
@@ -198,24 +216,39 @@ fn turns(fitted: &Fitted, worst: &[WorstCase], passes: impl Iterator<Item = u32>
     turns
 }
 
-/// The levels of each pass of a component that may have at most `passes`, and gets at most `records`.
-fn levels(fitted: &Fitted, component: usize, passes: u32, records: u64) -> Vec<u32> {
+/// The levels of each pass of a component that may have at most `passes`, and gets at most `records`. One
+/// that `was_light` saves a pass if it can do so with little risk.
+fn levels(
+    fitted: &Fitted,
+    component: usize,
+    passes: u32,
+    records: u64,
+    was_light: bool,
+) -> Vec<u32> {
     let component = &fitted.plan.components[component];
     let stack = match fitted.stack_of(component.queues.start) {
         Some(stack) if stack.finishes_on_chip => stack,
         Some(_) => return vec![ALL_LEVELS; passes as usize],
         None => return vec![1; passes as usize],
     };
-    // The stacks hold one more level in the last pass, where the deepest pushes nothing, and in a first
-    // pass that leaves most invocations idle to share with.
-    let last = stack.pass_levels + 1;
+    // A first pass that leaves most invocations idle shares its first levels among their stacks.
     let is_narrow = records <= fitted.shapes[component.consumers.start].teams.into();
-    let first = stack.pass_levels + u32::from(is_narrow);
+    let first = stack.pass_levels
+        + if is_narrow {
+            (stack.pass_levels / 2).min(2)
+        } else {
+            0
+        };
+    let last = stack.last_levels;
+    if was_light && component.hops <= last + first - stack.pass_levels {
+        return vec![ALL_LEVELS];
+    }
     let mut above = component.hops.saturating_sub(last);
     let earlier = (above.saturating_sub(first).div_ceil(stack.pass_levels) + u32::from(above > 0))
         .min(passes - 1);
     // A small recursion spreads sooner when it is cut evenly.
-    above = above.max(component.hops * earlier / (earlier + 1));
+    above = above
+        .max(component.hops.saturating_sub(last - stack.pass_levels - 1) * earlier / (earlier + 1));
     let share = |number: u32| {
         (above - number).div_ceil(earlier).min(if number == 0 {
             first

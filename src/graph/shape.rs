@@ -10,7 +10,7 @@ use crate::shader::{GraphDeclaration, Shader};
 const UNIT_INVOCATIONS: u32 = 2048;
 const UNIT_GROUPS: u32 = 32;
 /// And its shared memory, in multiples of what one workgroup may have.
-const UNIT_SHARED_MULTIPLE: u32 = 4;
+const UNIT_SHARED_MULTIPLE: u32 = 2;
 
 pub(super) fn tune(name: &str, default: u32) -> u32 {
     std::env::var(name)
@@ -45,6 +45,8 @@ pub(super) struct Stack {
     pub finishes_on_chip: bool,
     /// The levels between two spreadings of the work.
     pub pass_levels: u32,
+    /// The levels that the last pass has stacks for. The deepest push nothing.
+    pub last_levels: u32,
 }
 
 /// A graph's plan on one device.
@@ -159,7 +161,7 @@ impl Shape {
                 let lanes = most_lanes.min(if capabilities.is_cpu { 128 } else { 256 });
                 (lanes, lanes, [LARGEST_STEP, 16 * lanes, lanes])
             }
-            ConsumerKind::Recursive { fan } => {
+            ConsumerKind::Recursive { fan, unrolled } => {
                 let record_bytes = (shared_bytes(2) - shared_bytes(1)).max(1);
                 let records = capabilities
                     .limits
@@ -169,7 +171,7 @@ impl Shape {
                 let levels = plan.component_of(consumer.queue).hops;
                 let (lanes, fitted) = Stack::fit(
                     capabilities,
-                    fan,
+                    (fan, unrolled),
                     levels,
                     records,
                     consumer.outlets.len() == 1,
@@ -234,17 +236,17 @@ impl Stack {
     /// Chooses a workgroup size and stacks of at most `records` in all, for a recursion of `levels`.
     fn fit(
         capabilities: &Capabilities,
-        fan: u32,
+        (fan, unrolled): (u32, u32),
         levels: u32,
         records: u32,
         sends_only_to_itself: bool,
     ) -> (u32, Self) {
         // The descendants of one record that a workgroup may have to run before the work is spread.
-        let most_descendants = tune("T_DESCENDANTS", 1024);
+        let most_descendants = tune("T_DESCENDANTS", 256);
         let pass_levels = match fan {
-            1 if capabilities.loops_are_capped => most_descendants,
+            1 if capabilities.loops_are_capped => 4 * most_descendants,
             1 => levels,
-            _ => most_descendants.ilog(fan).clamp(1, ALL_LEVELS - 2),
+            _ => most_descendants.ilog(fan).clamp(1, ALL_LEVELS - 3),
         };
         let pass_levels = pass_levels.min(levels);
         // Going down, each level leaves all its children but one behind.
@@ -258,7 +260,7 @@ impl Stack {
         } else {
             rows
         };
-        let mut lanes = tune("T_LANES", 64);
+        let mut lanes = tune("T_LANES", 128);
         while lanes > 1 && lanes * rows + first_rows + 3 > records {
             lanes /= 2;
         }
@@ -270,6 +272,7 @@ impl Stack {
                 fan,
                 finishes_on_chip,
                 pass_levels,
+                last_levels: pass_levels + 1 + unrolled,
             },
         )
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::NodeCode;
 use super::cycles::successors;
+use super::large_records::has_large_records;
 use super::reach::{Reach, reached};
 use crate::shader::graph::layout::MOST_FUSED_LAUNCHES;
 use crate::shader::graph::plan::{Columns, Component, Consumer, ConsumerKind, Outlet, Plan, Queue};
@@ -13,6 +14,11 @@ use crate::shader::graph::{GraphDeclaration, Launch, Output};
 const MOST_LAUNCHES_AN_INVOCATION: u64 = 64;
 /// Fusing copies a node's code to each place that sends to it.
 const MOST_COPIED_TOKENS: u64 = 30_000;
+/// Each fused launch saves and restores its sender's budgets, so the code grows with their square.
+const MOST_BUDGETS_AROUND_A_LAUNCH: usize = 8;
+/// An invocation may run an unrolled level's code once for each record that could be there, while its
+/// neighbours have fewer. That pays only for little code.
+const MOST_UNROLLED_TOKENS: u64 = 4000;
 /// Fusing multiplies worst cases, for which queues must hold room.
 const MOST_WORST_CASE_BYTES: u64 = 64 << 10;
 /// The stack for one round of one invocation. Sixteen rounds of a small workgroup must fit on chip.
@@ -138,7 +144,8 @@ impl<'a> Fusion<'a> {
         };
         let all_records: u64 = sender.budgets.iter().copied().map(u64::from).sum();
         let receivers = self.graph.receivers(output.to).count() as u64;
-        records.div_ceil(invocations.into()) * target.launches <= MOST_LAUNCHES_AN_INVOCATION
+        sender.budgets.len() <= MOST_BUDGETS_AROUND_A_LAUNCH
+            && records.div_ceil(invocations.into()) * target.launches <= MOST_LAUNCHES_AN_INVOCATION
             && all_records * receivers * target.launches < MOST_FUSED_LAUNCHES.into()
             && records * target.queued.iter().map(bytes).sum::<u64>() <= MOST_WORST_CASE_BYTES
             && self.places_that_send(output).saturating_mul(target.tokens) <= MOST_COPIED_TOKENS
@@ -351,7 +358,10 @@ impl<'a> Fusion<'a> {
         consumer.kind = match first.launch {
             Launch::Thread => self
                 .stack_fan(plan, &consumer)
-                .map_or(ConsumerKind::Thread, |fan| ConsumerKind::Recursive { fan }),
+                .map_or(ConsumerKind::Thread, |fan| ConsumerKind::Recursive {
+                    fan,
+                    unrolled: self.unrolled_levels(&consumer, index, fan, weight.tokens),
+                }),
             Launch::Broadcasting { size, .. } => ConsumerKind::Broadcasting {
                 threads: size.iter().product(),
             },
@@ -362,6 +372,24 @@ impl<'a> Fusion<'a> {
             },
         };
         plan.consumers.push(consumer);
+    }
+
+    /// How many of a recursion's last levels are worth a copy of its code, which has so many `tokens`.
+    fn unrolled_levels(&self, consumer: &Consumer, port: usize, fan: u32, tokens: u64) -> u32 {
+        let has_large_records = self.graph.ports.iter().any(has_large_records);
+        if fan == 1 || consumer.outlets.len() > 1 || has_large_records {
+            return 0;
+        }
+        let fits = |levels: &u32| {
+            u64::from(fan).pow(*levels).saturating_mul(tokens) <= MOST_UNROLLED_TOKENS
+        };
+        let most: u32 = std::env::var("T_UNROLL")
+            .ok()
+            .and_then(|v| v.parse().ok())
+            .unwrap_or(2);
+        (1..=most.min(self.graph.last_depth(port)))
+            .take_while(fits)
+            .count() as u32
     }
 
     /// The most records that a launch adds to its own queue, if they can stay on chip instead.

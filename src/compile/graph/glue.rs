@@ -80,7 +80,7 @@ impl<'a> Glue<'a> {
                 .stored_sends()
                 .flat_map(StoredSend::replacements)
                 .collect(),
-        )
+        ) + &glue.unrolled_copies()
     }
 
     /// The sends of the kernel's nodes that get a function of their own.
@@ -178,7 +178,12 @@ impl<'a> Glue<'a> {
         define(root.launch.is_writable(), "FANOUT_WRITABLE");
         match self.consumer.kind {
             ConsumerKind::Thread => {}
-            ConsumerKind::Recursive { fan } => {
+            ConsumerKind::Recursive { fan, unrolled } => {
+                define(true, &format!("FANOUT_UNROLLED {unrolled}u"));
+                define(
+                    unrolled > 0,
+                    &format!("FANOUT_RUN_UNROLLED {}", self.unrolled_entry()),
+                );
                 define(true, &format!("FANOUT_FAN {fan}u"));
                 define(
                     self.graph.ports[self.port].array_length.is_some(),

@@ -121,7 +121,7 @@ impl Glue<'_> {
             }
     }
 
-    fn send(&self, index: usize, stored: Option<&StoredSend>) -> String {
+    pub(super) fn send(&self, index: usize, stored: Option<&StoredSend>) -> String {
         let port = &self.graph.ports[index];
         let mut parameters = Vec::new();
         let mut body = format!("FanoutOutput fanout_along = fanout_output_{index}();\n");

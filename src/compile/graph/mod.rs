@@ -16,6 +16,7 @@ mod reach;
 mod rewrite;
 mod signature;
 mod tallies;
+mod unrolling;
 
 use super::Result;
 use super::preprocessed::Preprocessed;
