@@ -162,9 +162,15 @@ impl Services {
     }
 
     pub fn seed(&self, recorder: &mut Recorder, run: Run<'_>, seed: &Seed) -> Result<()> {
-        let dispatch = self
-            .seed
-            .kernels
+                if super::shape::tune("T_SEED", 1) == 2 {
+            let mut words = seed.to_vec(); words.sort(); words.dedup();
+            for run_of in words.chunk_by(|a, b| a[0] + 1 == b[0]) {
+                let values: Vec<u32> = run_of.iter().map(|w| w[1]).collect();
+                recorder.write(&run.memory.slice(run_of[0][0] as usize..run_of[0][0] as usize + values.len())?, &values)?;
+            }
+            return Ok(());
+        }
+        let dispatch = self.seed.kernels
             .dispatch(&self.seed.kernel)
             .with(MEMORY_BINDING, run.memory);
         dispatch.with("Seed", Bytes(seed)).groups(recorder, [1; 3])

@@ -260,7 +260,7 @@ impl Stack {
         } else {
             rows
         };
-        let mut lanes = tune("T_LANES", 128);
+        let mut lanes = tune("T_LANES", 64);
         while lanes > 1 && lanes * rows + first_rows + 3 > records {
             lanes /= 2;
         }

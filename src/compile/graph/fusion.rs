@@ -18,7 +18,7 @@ const MOST_COPIED_TOKENS: u64 = 30_000;
 const MOST_BUDGETS_AROUND_A_LAUNCH: usize = 8;
 /// An invocation may run an unrolled level's code once for each record that could be there, while its
 /// neighbours have fewer. That pays only for little code.
-const MOST_UNROLLED_TOKENS: u64 = 4000;
+const MOST_UNROLLED_TOKENS: u64 = 10_000;
 /// Fusing multiplies worst cases, for which queues must hold room.
 const MOST_WORST_CASE_BYTES: u64 = 64 << 10;
 /// The stack for one round of one invocation. Sixteen rounds of a small workgroup must fit on chip.
