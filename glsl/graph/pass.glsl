@@ -49,7 +49,7 @@ FanoutDeal fanout_ample_deal(uint grain, uint few_rows) {
     }
     // Steps shrink with the work that is left: large ones take few tickets, and small ones end evenly.
     uint share = fanout_ceiling(rows, gl_NumWorkGroups.x);
-    uint first = min(share <= few_rows ? share : max(share / T_A, few_rows), most_rows);
+    uint first = min(share <= few_rows ? share : max(share / 2u, few_rows), most_rows);
     return FanoutDeal(min(gl_NumWorkGroups.x, fanout_ceiling(rows, first)), first * grain, min(few_rows, first) * grain);
 }
 
@@ -89,8 +89,9 @@ bool fanout_open_pass(uint grain, uint few_rows) {
                                   : gl_WorkGroupID.y | gl_WorkGroupID.z << 16;
     fanout_team = gl_WorkGroupID.x + (fanout_one_step ? gl_WorkGroupID.y * gl_NumWorkGroups.x : 0u);
     bool leads = fanout_team == 0u;
-    // The first invocation has the outlets to open.
-    bool is_leader = leads && gl_LocalInvocationIndex == fanout_lanes - 1u;
+    // Chores go to the last invocations, since the first are the ones with work when there is little.
+    uint from_last = fanout_lanes - 1u - gl_LocalInvocationIndex;
+    bool is_leader = leads && from_last == 0u;
     uint number = fanout_hops == 1u ? 0u : fanout_pass_number(fanout_pass);
     uint slot = fanout_pass_slot(number);
 
@@ -116,10 +117,13 @@ bool fanout_open_pass(uint grain, uint few_rows) {
     barrier();
     if (FANOUT_OUTLETS != 0 && fanout_window != 0u) {
         uint wanted = fanout_wanted_launches(fanout_deal);
-        for (uint outlet = gl_LocalInvocationIndex; outlet < FANOUT_OUTLETS; outlet += fanout_lanes) {
+        for (uint outlet = from_last; outlet < FANOUT_OUTLETS; outlet += fanout_lanes) {
             fanout_open_outlet(outlet, fanout_pass, before, fanout_work, extent, leads, wanted);
         }
-        barrier();
+        // Work that finishes on chip has no limit, and meets a barrier before it adds to its outlet.
+        if (!fanout_finishes_on_chip) {
+            barrier();
+        }
         fanout_deal = fanout_fit_deal(fanout_deal);
     }
 
@@ -166,7 +170,7 @@ bool fanout_take_step() {
             fanout_take_seat();
         }
         uint left = fanout_window - min(max(fanout_step_end, fanout_dealt), fanout_window);
-        uint multiple = uint(float(left) / (float(T_A * fanout_deal.teams) * float(fanout_deal.least_step)));
+        uint multiple = uint(float(left) / (float(2u * fanout_deal.teams) * float(fanout_deal.least_step)));
         step = clamp(multiple * fanout_deal.least_step, fanout_deal.least_step, step);
         barrier();
         if (gl_LocalInvocationIndex == 0u) {

@@ -9,7 +9,7 @@
 // just carries on, so one submission is enough at any memory size.
 
 // Rounds between two meetings while all are busy. A chain has no work to give away.
-const uint fanout_busy_rounds = FANOUT_FAN == 1u ? 16u : T_ROUNDS;
+const uint fanout_busy_rounds = FANOUT_FAN == 1u ? 16u : 4u;
 // As levels to run: counting down from it never reaches 0.
 const uint fanout_unlimited = 0xFFFFu;
 // One word counts, from its low end, the idle invocations, the stuck ones, and the entries to spill.
@@ -53,7 +53,7 @@ uint fanout_stack_limit;
 
 bool fanout_is_stuck() {
     return fanout_finishes_on_chip && fanout_stack_top >= fanout_stack_limit &&
-           !fanout_is_unrolled(fanout_tag_depth(fanout_stack_marks[fanout_stack_top - fanout_stack_stride]) + 1u);
+           fanout_tag_depth(fanout_stack_marks[fanout_stack_top - fanout_stack_stride]) < fanout_deepest_pushed;
 }
 
 // The rounds of one invocation between two meetings. Gives the first entry that it wants to spill.
@@ -169,15 +169,16 @@ uint fanout_meet(inout FanoutMeetings meetings, uint spills_from, uint levels) {
         rank = (atomicAdd(fanout_meeting[meetings.turn], 1u) - meetings.answers_before.x) % fanout_one_stuck;
         fanout_takers[rank] = fanout_stack_bottom;
     } else if (is_stuck || spilled != 0u) {
-        uint answer = spilled != 0u ? spilled * fanout_one_spilled : fanout_one_stuck;
+        // One that spills all that it has counts as idle, to see whether any work stays.
+        uint answer = spilled == 0u ? fanout_one_stuck : spilled * fanout_one_spilled + uint(spills_from == fanout_stack_bottom);
         rank = (atomicAdd(fanout_meeting[meetings.turn], answer) - meetings.answers_before.x) / fanout_one_spilled;
     }
     uint answers = fanout_count_answers(meetings);
+    uint idle = answers % fanout_one_stuck;
     if (answers >= fanout_one_spilled) {
         fanout_spill_together(answers / fanout_one_spilled, rank, spilled);
-        return 0u;
+        return idle == fanout_lanes && !meetings.has_input && !fanout_has_met_full ? fanout_none : 0u;
     }
-    uint idle = answers % fanout_one_stuck;
     bool some_are_stuck = answers >= fanout_one_stuck;
     // Others may be running again by now. What they meet must not stop input that has yet to run.
     fanout_has_met_full = fanout_has_met_full || (!fanout_finishes_on_chip && !is_idle && fanout_full);
@@ -210,7 +211,7 @@ uint fanout_meet(inout FanoutMeetings meetings, uint spills_from, uint levels) {
         fanout_stack_top += is_idle && rank - served < given ? fanout_stack_stride : 0u;
         served += given;
     }
-    uint rounds = FANOUT_FAN > 1u && T_HUNGRY * (idle - served) > fanout_lanes ? 1u : fanout_busy_rounds;
+    uint rounds = FANOUT_FAN > 1u && 4u * (idle - served) > fanout_lanes ? 1u : fanout_busy_rounds;
     fanout_account(rounds * fanout_lanes);
     return rounds;
 }
@@ -220,7 +221,7 @@ void main() {
     if (lane == 0u) {
         fanout_meeting = uint[](0u, 0u, 0u, 0u);
     }
-    if (!fanout_open_pass(1u, T_FEW)) {
+    if (!fanout_open_pass(1u, fanout_ceiling(fanout_lanes, 2u))) {
         return;
     }
     uint levels = fanout_pass_levels(fanout_pass);

@@ -36,19 +36,19 @@ void fanout_move_entry(uint to, uint from) {
     fanout_store_entry(to, fanout_stack[from], fanout_entry_member(from), fanout_stack_marks[from]);
 }
 
-#ifdef FANOUT_RUN_UNROLLED
-void FANOUT_RUN_UNROLLED(FANOUT_RECORD record, uint tag, uint levels);
+#ifdef FANOUT_UNROLLS
+// The glue has a second copy of the node's code, for the last level. Nothing is pushed from there.
+void fanout_last_level_fanout_run(FANOUT_RECORD record, uint tag, uint levels);
+void fanout_last_level_fanout_push(FANOUT_RECORD record, uint member, uint depth) {}
+const uint fanout_deepest_pushed = fanout_last_depth - 1u;
+#else
+const uint fanout_deepest_pushed = fanout_last_depth;
 #endif
 
-// Whether a record of this depth is run by its sender at once.
-bool fanout_is_unrolled(uint depth) {
-    return fanout_finishes_on_chip && depth + FANOUT_UNROLLED > fanout_last_depth;
-}
-
 void fanout_push(FANOUT_RECORD record, uint member, uint depth) {
-#ifdef FANOUT_RUN_UNROLLED
-    if (fanout_is_unrolled(depth)) {
-        FANOUT_RUN_UNROLLED(record, fanout_tag(member, FANOUT_UNROLLED == 1u ? fanout_last_depth : depth), 1u);
+#ifdef FANOUT_UNROLLS
+    if (fanout_finishes_on_chip && depth > fanout_deepest_pushed) {
+        fanout_last_level_fanout_run(record, fanout_tag(member, fanout_last_depth), 1u);
         return;
     }
 #endif

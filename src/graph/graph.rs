@@ -45,8 +45,6 @@ pub struct Graph {
     pub(super) sweeps: u32,
     /// For each component, the passes that the last job had work in.
     pub(super) job_passes: Vec<u32>,
-    /// For each component, whether it had very little work the last time that it had any.
-    pub(super) was_light: Vec<bool>,
     /// What a frame's work records. It rises when work is left and the queues cannot grow.
     pub(super) frame_effort: Effort,
 }
@@ -119,7 +117,6 @@ impl Graph {
             serial: 0,
             sweeps: 0,
             job_passes: vec![0; fitted.plan.components.len()],
-            was_light: vec![false; fitted.plan.components.len()],
             frame_effort: Effort::full(&fitted),
             fitted: Arc::new(fitted),
             options,

@@ -10,7 +10,7 @@ use super::sweeps::Timeline;
 use super::{GraphError, Report};
 use crate::Result;
 use crate::gpu::{Gpu, ReadbackRing};
-use crate::stats::{Layout, Reporter, Snapshot};
+use crate::stats::{Layout, Reporter};
 
 /// Beyond this many reports that nobody has asked for, the oldest are added up, so that no count is lost.
 const MOST_UNREAD: usize = 64;
@@ -29,9 +29,7 @@ pub(super) struct Lesson {
     pub serial: u32,
     pub is_job: bool,
     pub is_finished: bool,
-    /// For each component, the passes that it had work in, and its launches if they are counted.
     pub busy_passes: Vec<u32>,
-    pub launches: Vec<u64>,
     pub wish: Option<Capacities>,
 }
 
@@ -121,7 +119,6 @@ impl Reports {
             is_job: call.is_job,
             is_finished: report.finished,
             busy_passes: readout.busy_passes(),
-            launches: launches_by_component(fitted, &report.statistics),
             wish,
         };
         self.unread.push_back(Unread {
@@ -152,20 +149,6 @@ impl Reports {
             unread => Ok(unread.map(|unread| unread.report)),
         }
     }
-}
-
-fn launches_by_component(fitted: &Fitted, statistics: &Snapshot) -> Vec<u64> {
-    let by_node: Vec<_> = statistics
-        .nodes()
-        .map(|(_, counters)| counters.launches)
-        .collect();
-    let launches = fitted.plan.components.iter().map(|component| {
-        let nodes = fitted.plan.consumers[component.consumers.clone()]
-            .iter()
-            .flat_map(|consumer| consumer.nodes());
-        nodes.map(|node| by_node[node]).fold(0, u64::saturating_add)
-    });
-    launches.collect()
 }
 
 fn loops_cut(fitted: &Fitted) -> GraphError {

@@ -18,9 +18,6 @@ use crate::kernel::{Kernel, Kernels};
 /// The most sweeps that a frame's work takes on itself when memory is short.
 const MOST_FRAME_SWEEPS: u32 = 64;
 
-/// One workgroup runs about this many launches in the time that a further pass takes.
-const LIGHT_LAUNCHES: u64 = 2048;
-
 /// A run that lasts until it is reported done, with all that it started with.
 pub(super) struct Job {
     serial: u32,
@@ -237,7 +234,6 @@ impl Graph {
         Schedule::new(
             &self.fitted,
             &forecast.worst,
-            &self.was_light,
             effort,
             self.options.max_passes,
         )
@@ -362,14 +358,6 @@ impl Graph {
     }
 
     fn learn(&mut self, lesson: &Lesson) {
-        for (was_light, &launches) in self
-            .was_light
-            .iter_mut()
-            .zip(&lesson.launches)
-            .filter(|(_, launches)| **launches > 0)
-        {
-            *was_light = launches <= LIGHT_LAUNCHES;
-        }
         if let Some(wish) = &lesson.wish {
             self.growth.ask_for(wish);
         }

@@ -109,14 +109,7 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    /// `was_light` says which components had too little work to spread, the last time that they had any.
-    pub fn new(
-        fitted: &Fitted,
-        worst: &[WorstCase],
-        was_light: &[bool],
-        effort: &Effort,
-        max_passes: u32,
-    ) -> Self {
+    pub fn new(fitted: &Fitted, worst: &[WorstCase], effort: &Effort, max_passes: u32) -> Self {
         let has_work = |component: usize| {
             worst[fitted.plan.components[component].queues.clone()]
                 .iter()
@@ -134,7 +127,7 @@ impl Schedule {
                         0
                     }
                 });
-            turns(fitted, worst, was_light, passes)
+            turns(fitted, worst, passes)
         };
         let longest = max_passes.min(LONGEST_SWEEP);
         let mut turns = sweep(longest.max(1));
@@ -168,12 +161,7 @@ fn length(turns: &[Turn]) -> u32 {
 }
 
 /// Starts each component as soon as all that send to it have had their passes.
-fn turns(
-    fitted: &Fitted,
-    worst: &[WorstCase],
-    was_light: &[bool],
-    passes: impl Iterator<Item = u32>,
-) -> Vec<Turn> {
+fn turns(fitted: &Fitted, worst: &[WorstCase], passes: impl Iterator<Item = u32>) -> Vec<Turn> {
     let plan = &fitted.plan;
     let mut starts = vec![0; plan.components.len()];
     let mut turns = Vec::new();
@@ -186,13 +174,7 @@ fn turns(
     {
         let start = starts[index];
         let mut levels_before = 0;
-        let levels = levels(
-            fitted,
-            index,
-            passes,
-            worst[component.queues.start].first,
-            was_light[index],
-        );
+        let levels = levels(fitted, index, passes, worst[component.queues.start].first);
         let passes = levels.len() as u32;
         for (number, levels) in (0..).zip(levels) {
             turns.push(Turn {
@@ -216,47 +198,39 @@ fn turns(
     turns
 }
 
-/// The levels of each pass of a component that may have at most `passes`, and gets at most `records`. One
-/// that `was_light` saves a pass if it can do so with little risk.
-fn levels(
-    fitted: &Fitted,
-    component: usize,
-    passes: u32,
-    records: u64,
-    was_light: bool,
-) -> Vec<u32> {
+/// The levels of each pass of a component that may have at most `passes`, and gets at most `records`.
+fn levels(fitted: &Fitted, component: usize, passes: u32, records: u64) -> Vec<u32> {
     let component = &fitted.plan.components[component];
-    let stack = match fitted.stack_of(component.queues.start) {
+    let shape = &fitted.shapes[component.consumers.start];
+    let stack = match shape.stack {
         Some(stack) if stack.finishes_on_chip => stack,
         Some(_) => return vec![ALL_LEVELS; passes as usize],
         None => return vec![1; passes as usize],
     };
-    // A first pass that leaves most invocations idle shares its first levels among their stacks.
-    let is_narrow = records <= fitted.shapes[component.consumers.start].teams.into();
-    let first = stack.pass_levels
-        + if is_narrow {
-            (stack.pass_levels / 2).min(2)
+    let mut levels = Vec::new();
+    let (mut left, mut records) = (component.hops, records);
+    while left > stack.last_levels && levels.len() + 1 < passes as usize {
+        // While a workgroup has fewer records than invocations, a level costs it no stack.
+        let idle = u64::from(shape.lanes) / records.div_ceil(shape.teams.into()).max(1);
+        let free_levels = idle
+            .checked_ilog(stack.fan.into())
+            .unwrap_or(0)
+            .min(stack.pass_levels / 2)
+            .min(2);
+        // A short recursion spreads soonest when it is cut in half.
+        let needed = left - stack.last_levels;
+        let here = if levels.is_empty() {
+            needed.max((left - 1) / 2)
         } else {
-            0
-        };
-    let last = stack.last_levels;
-    if was_light && component.hops <= last + first - stack.pass_levels {
-        return vec![ALL_LEVELS];
+            needed
+        }
+        .min(stack.pass_levels + free_levels);
+        levels.push(here);
+        left -= here;
+        records = records.saturating_mul(u64::from(stack.fan).saturating_pow(here));
     }
-    let mut above = component.hops.saturating_sub(last);
-    let earlier = (above.saturating_sub(first).div_ceil(stack.pass_levels) + u32::from(above > 0))
-        .min(passes - 1);
-    // A small recursion spreads sooner when it is cut evenly.
-    above = above
-        .max(component.hops.saturating_sub(last - stack.pass_levels - 1) * earlier / (earlier + 1));
-    let share = |number: u32| {
-        (above - number).div_ceil(earlier).min(if number == 0 {
-            first
-        } else {
-            stack.pass_levels
-        })
-    };
-    (0..earlier).map(share).chain([ALL_LEVELS]).collect()
+    levels.push(ALL_LEVELS);
+    levels
 }
 
 /// The workgroups of a consumer in a turn: as many as the device holds, or as the work can use.

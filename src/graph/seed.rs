@@ -1,16 +1,21 @@
-//! The first sweep's input as a few words to write, where it is that small.
+//! Writes a small input straight into its queue, which takes less time than a dispatch that feeds it.
 
-use super::input::{Feed, Source, unpadded_bytes};
-use super::memory::Placement;
+use super::input::{Feed, Source};
 use super::shape::Fitted;
-use crate::shader::graph::layout::{INPUT_FED_NEXT, INPUT_LEFT, STATE_INBOX, STATE_WORDS};
+use super::storage::Storage;
+use crate::Result;
+use crate::gpu::Recorder;
+use crate::shader::graph::layout::{INPUT_FED_NEXT, INPUT_WORDS, STATE_INBOX, STATE_WORDS};
 
-/// The push constants of `seed.comp`: addresses and values.
-pub(super) type Seed = [[u32; 2]; 16];
+const MOST_SEED_BYTES: u64 = 1024;
 
-/// What feeding `feeds` to empty queues would write, or `None` if that is too much for a [`Seed`], or if
-/// only the GPU can tell.
-pub(super) fn seed(fitted: &Fitted, placements: &[Placement], feeds: &[Feed<'_>]) -> Option<Seed> {
+/// Leaves a run's empty queues as `feed.comp` would, and is true, if the input is small and needs no check.
+pub(super) fn seed(
+    recorder: &mut Recorder,
+    fitted: &Fitted,
+    storage: &Storage,
+    feeds: &[Feed<'_>],
+) -> Result<bool> {
     let [
         feed @ Feed {
             source: Source::Host(bytes),
@@ -19,45 +24,46 @@ pub(super) fn seed(fitted: &Fitted, placements: &[Placement], feeds: &[Feed<'_>]
         },
     ] = feeds
     else {
-        return None;
+        return Ok(false);
     };
-    let (queue, placement) = (&fitted.plan.queues[feed.queue], placements[feed.queue]);
+    let (queue, placement) = (
+        &fitted.plan.queues[feed.queue],
+        storage.placements[feed.queue],
+    );
+    let (records, place_words) = (u64::from(feed.records), fitted.place_words(feed.queue));
+    let is_packed =
+        bytes.is_empty() || (feed.first_word == 0 && u64::from(feed.stride_words) == place_words);
     let is_plain = queue.columns.groups.is_none() && queue.columns.finished.is_none();
-    if !is_plain
-        || u64::from(feed.records) > fitted.input_room(feed.queue, placement.capacity.into())
-    {
-        return None;
+    let fits = 4 * records * place_words <= MOST_SEED_BYTES
+        && records <= fitted.input_room(feed.queue, placement.capacity.into());
+    if !(is_packed && is_plain && fits) {
+        return Ok(false);
     }
 
-    let state = [
-        [
-            queue.keeper() as u32 * STATE_WORDS + STATE_INBOX,
-            feed.records,
-        ],
-        [fitted.layout.inputs + INPUT_FED_NEXT, feed.records],
-        [fitted.layout.inputs + INPUT_LEFT, 0],
-    ];
-    let (place_words, copied_words) = (
-        fitted.place_words(feed.queue) as u32,
-        unpadded_bytes(fitted, queue.port) / 4,
-    );
-    let has_words = copied_words > 0 || queue.columns.tag.is_some();
-    let records = (0..feed.records * u32::from(has_words)).flat_map(|record| {
-        let words = (0..copied_words).map(move |word| {
-            let byte = 4 * (feed.first_word + record * feed.stride_words + word) as usize;
-            [
-                (placement.records + record) * place_words + word,
-                bytemuck::pod_read_unaligned(&bytes[byte..byte + 4]),
-            ]
-        });
-        words.chain(queue.columns.tag.map(|column| {
-            [
-                placement.columns + column * placement.capacity + record,
-                feed.member,
-            ]
-        }))
-    });
-    let mut words = state.into_iter().chain(records);
-    let seed = std::array::from_fn(|_| words.next().unwrap_or(state[0]));
-    words.next().is_none().then_some(seed)
+    let mut write = |word: u32, bytes: &[u8]| {
+        let start = 4 * word as usize;
+        recorder.write(
+            &storage
+                .buffer
+                .as_bytes()
+                .slice(start..start + bytes.len())?,
+            bytes,
+        )
+    };
+    write(placement.records * place_words as u32, bytes)?;
+    if let Some(column) = queue.columns.tag {
+        let tags = vec![feed.member; feed.records as usize];
+        write(
+            placement.columns + column * placement.capacity,
+            bytemuck::cast_slice(&tags),
+        )?;
+    }
+    write(
+        queue.keeper() as u32 * STATE_WORDS + STATE_INBOX,
+        bytemuck::bytes_of(&feed.records),
+    )?;
+    let mut state = [0; INPUT_WORDS as usize];
+    state[INPUT_FED_NEXT as usize] = feed.records;
+    write(fitted.layout.inputs, bytemuck::bytes_of(&state))?;
+    Ok(true)
 }

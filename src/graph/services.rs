@@ -4,7 +4,6 @@ use bytemuck::{Pod, Zeroable};
 
 use super::input::{Feed, unpadded_bytes};
 use super::schedule::Turn;
-use super::seed::Seed;
 use super::shape::Fitted;
 use crate::gpu::{Buffer, Gpu, Recorder};
 use crate::kernel::{Bytes, Dispatch, Kernel, Kernels, Raw};
@@ -98,7 +97,6 @@ impl Service {
 }
 
 pub(super) struct Services {
-    seed: Service,
     feed: Service,
     prepare: Service,
     settle: Service,
@@ -135,12 +133,6 @@ impl Services {
             include_shader!("graph/settle.comp")
         })?;
         Ok(Self {
-            seed: Service::new(
-                Kernels::library(gpu, "graph/seed.comp", || {
-                    include_shader!("graph/seed.comp")
-                })?,
-                "main",
-            )?,
             feed: Service::new(
                 Kernels::library(gpu, "graph/feed.comp", || {
                     include_shader!("graph/feed.comp")
@@ -159,21 +151,6 @@ impl Services {
             arguments: gpu.buffer(3 * consumers)?,
             nothing: gpu.buffer(1)?,
         })
-    }
-
-    pub fn seed(&self, recorder: &mut Recorder, run: Run<'_>, seed: &Seed) -> Result<()> {
-                if super::shape::tune("T_SEED", 1) == 2 {
-            let mut words = seed.to_vec(); words.sort(); words.dedup();
-            for run_of in words.chunk_by(|a, b| a[0] + 1 == b[0]) {
-                let values: Vec<u32> = run_of.iter().map(|w| w[1]).collect();
-                recorder.write(&run.memory.slice(run_of[0][0] as usize..run_of[0][0] as usize + values.len())?, &values)?;
-            }
-            return Ok(());
-        }
-        let dispatch = self.seed.kernels
-            .dispatch(&self.seed.kernel)
-            .with(MEMORY_BINDING, run.memory);
-        dispatch.with("Seed", Bytes(seed)).groups(recorder, [1; 3])
     }
 
     /// Feeds at most `quota` records of input `index`, whose records are in `source`.

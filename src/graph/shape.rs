@@ -12,12 +12,13 @@ const UNIT_GROUPS: u32 = 32;
 /// And its shared memory, in multiples of what one workgroup may have.
 const UNIT_SHARED_MULTIPLE: u32 = 2;
 
-pub(super) fn tune(name: &str, default: u32) -> u32 {
-    std::env::var(name)
-        .ok()
-        .and_then(|value| value.parse().ok())
-        .unwrap_or(default)
-}
+/// The workgroup size of a recursive node. Small workgroups fill a unit's shared memory most closely.
+const STACK_LANES: u32 = 64;
+/// The descendants of one record that a pass may have to run before the work is spread. More would take
+/// deeper stacks, which leave room for fewer invocations to hide each other's waits.
+const MOST_DESCENDANTS: u32 = 256;
+/// The links of a chain that one invocation runs in a pass where loops are capped.
+const CAPPED_CHAIN: u32 = 1024;
 
 /// How one consumer's kernel runs on the device.
 #[derive(Clone, Debug, PartialEq)]
@@ -161,7 +162,7 @@ impl Shape {
                 let lanes = most_lanes.min(if capabilities.is_cpu { 128 } else { 256 });
                 (lanes, lanes, [LARGEST_STEP, 16 * lanes, lanes])
             }
-            ConsumerKind::Recursive { fan, unrolled } => {
+            ConsumerKind::Recursive { fan, unrolls } => {
                 let record_bytes = (shared_bytes(2) - shared_bytes(1)).max(1);
                 let records = capabilities
                     .limits
@@ -171,7 +172,7 @@ impl Shape {
                 let levels = plan.component_of(consumer.queue).hops;
                 let (lanes, fitted) = Stack::fit(
                     capabilities,
-                    (fan, unrolled),
+                    (fan, unrolls),
                     levels,
                     records,
                     consumer.outlets.len() == 1,
@@ -211,14 +212,6 @@ impl Shape {
                 .min(by_shared)
                 .clamp(1, UNIT_GROUPS)
         };
-        let per_unit = tune(
-            if stack.is_some() {
-                "T_STACK_TEAMS"
-            } else {
-                "T_TEAMS"
-            },
-            per_unit,
-        );
         Self {
             lanes,
             teams: capabilities
@@ -236,17 +229,15 @@ impl Stack {
     /// Chooses a workgroup size and stacks of at most `records` in all, for a recursion of `levels`.
     fn fit(
         capabilities: &Capabilities,
-        (fan, unrolled): (u32, u32),
+        (fan, unrolls): (u32, bool),
         levels: u32,
         records: u32,
         sends_only_to_itself: bool,
     ) -> (u32, Self) {
-        // The descendants of one record that a workgroup may have to run before the work is spread.
-        let most_descendants = tune("T_DESCENDANTS", 256);
         let pass_levels = match fan {
-            1 if capabilities.loops_are_capped => 4 * most_descendants,
+            1 if capabilities.loops_are_capped => CAPPED_CHAIN,
             1 => levels,
-            _ => most_descendants.ilog(fan).clamp(1, ALL_LEVELS - 3),
+            _ => MOST_DESCENDANTS.ilog(fan).clamp(1, ALL_LEVELS - 3),
         };
         let pass_levels = pass_levels.min(levels);
         // Going down, each level leaves all its children but one behind.
@@ -260,7 +251,7 @@ impl Stack {
         } else {
             rows
         };
-        let mut lanes = tune("T_LANES", 64);
+        let mut lanes = STACK_LANES;
         while lanes > 1 && lanes * rows + first_rows + 3 > records {
             lanes /= 2;
         }
@@ -272,7 +263,7 @@ impl Stack {
                 fan,
                 finishes_on_chip,
                 pass_levels,
-                last_levels: pass_levels + 1 + unrolled,
+                last_levels: pass_levels + 1 + u32::from(unrolls),
             },
         )
     }

@@ -80,20 +80,15 @@ impl Sweeps<'_> {
         recorder: &mut Recorder,
         report: Option<&Buffer<u32>>,
     ) -> Result<Option<Timeline>> {
-        let mut seed = seed(self.run.fitted, &self.storage.placements, self.feeds)
-            .filter(|_| self.is_first_call);
-        if super::shape::tune("T_SEED", 1) == 0 {
-            seed = None;
-        }
         let mut sources = Vec::new();
         for sweep in 0..self.schedule.sweeps {
-            match seed.take() {
-                Some(seed) => self.services.seed(recorder, self.run, &seed)?,
-                None => self.feed(
+            let starts_run = self.is_first_call && sweep == 0;
+            if !(starts_run && seed(recorder, self.run.fitted, self.storage, self.feeds)?) {
+                self.feed(
                     recorder,
                     &mut sources,
                     self.sweeps_before.wrapping_add(sweep),
-                )?,
+                )?;
             }
             self.mark(recorder, || Stage::Input)?;
             for turns in self.schedule.turns.chunk_by(|a, b| a.pass == b.pass) {

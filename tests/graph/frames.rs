@@ -170,7 +170,7 @@ fn a_barrier_lies_between_each_two_stages_and_independent_nodes_share_a_pass() -
     )?;
     graph.run(&gpu, &[Input::empty("Top", 1)])?;
     let mut recorder = gpu.record()?;
-    graph.record_frame(&mut recorder, &[Input::empty("Top", 1)])?;
+    graph.record_frame(&mut recorder, &[Input::empty("Top", 1000)])?;
     let planned = recorder.planned();
     let stages = planned.split(|command| *command == Planned::Barrier);
     let dispatches: Vec<_> = stages

@@ -18,7 +18,7 @@ const MOST_COPIED_TOKENS: u64 = 30_000;
 const MOST_BUDGETS_AROUND_A_LAUNCH: usize = 8;
 /// An invocation may run an unrolled level's code once for each record that could be there, while its
 /// neighbours have fewer. That pays only for little code.
-const MOST_UNROLLED_TOKENS: u64 = 10_000;
+const MOST_UNROLLED_TOKENS: u64 = 2500;
 /// Fusing multiplies worst cases, for which queues must hold room.
 const MOST_WORST_CASE_BYTES: u64 = 64 << 10;
 /// The stack for one round of one invocation. Sixteen rounds of a small workgroup must fit on chip.
@@ -360,7 +360,7 @@ impl<'a> Fusion<'a> {
                 .stack_fan(plan, &consumer)
                 .map_or(ConsumerKind::Thread, |fan| ConsumerKind::Recursive {
                     fan,
-                    unrolled: self.unrolled_levels(&consumer, index, fan, weight.tokens),
+                    unrolls: self.unrolls(&consumer, fan, weight.tokens),
                 }),
             Launch::Broadcasting { size, .. } => ConsumerKind::Broadcasting {
                 threads: size.iter().product(),
@@ -374,22 +374,12 @@ impl<'a> Fusion<'a> {
         plan.consumers.push(consumer);
     }
 
-    /// How many of a recursion's last levels are worth a copy of its code, which has so many `tokens`.
-    fn unrolled_levels(&self, consumer: &Consumer, port: usize, fan: u32, tokens: u64) -> u32 {
-        let has_large_records = self.graph.ports.iter().any(has_large_records);
-        if fan == 1 || consumer.outlets.len() > 1 || has_large_records {
-            return 0;
-        }
-        let fits = |levels: &u32| {
-            u64::from(fan).pow(*levels).saturating_mul(tokens) <= MOST_UNROLLED_TOKENS
-        };
-        let most: u32 = std::env::var("T_UNROLL")
-            .ok()
-            .and_then(|v| v.parse().ok())
-            .unwrap_or(2);
-        (1..=most.min(self.graph.last_depth(port)))
-            .take_while(fits)
-            .count() as u32
+    /// Whether a recursion's last level is worth a copy of its code, which has so many `tokens`.
+    fn unrolls(&self, consumer: &Consumer, fan: u32, tokens: u64) -> bool {
+        fan > 1
+            && consumer.outlets.len() == 1
+            && tokens.saturating_mul(fan.into()) <= MOST_UNROLLED_TOKENS
+            && !self.graph.ports.iter().any(has_large_records)
     }
 
     /// The most records that a launch adds to its own queue, if they can stay on chip instead.

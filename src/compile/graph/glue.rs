@@ -80,7 +80,7 @@ impl<'a> Glue<'a> {
                 .stored_sends()
                 .flat_map(StoredSend::replacements)
                 .collect(),
-        ) + &glue.unrolled_copies()
+        ) + &glue.last_level()
     }
 
     /// The sends of the kernel's nodes that get a function of their own.
@@ -161,29 +161,13 @@ impl<'a> Glue<'a> {
                 .any(|node| self.context.code[node].asks),
             "FANOUT_ASKS",
         );
-        for (name, value) in [
-            ("T_ROUNDS", "4u"),
-            ("T_FEW", "32u"),
-            ("T_HUNGRY", "4u"),
-            ("T_A", "2u"),
-            ("T_B", "0"),
-        ] {
-            define(
-                true,
-                &format!("{name} {}", std::env::var(name).unwrap_or(value.into())),
-            );
-        }
         define(root_code.asks_as_group, "FANOUT_GROUP_ASKS");
         define(root_code.cooperates, "FANOUT_GROUP_COOPERATES");
         define(root.launch.is_writable(), "FANOUT_WRITABLE");
         match self.consumer.kind {
             ConsumerKind::Thread => {}
-            ConsumerKind::Recursive { fan, unrolled } => {
-                define(true, &format!("FANOUT_UNROLLED {unrolled}u"));
-                define(
-                    unrolled > 0,
-                    &format!("FANOUT_RUN_UNROLLED {}", self.unrolled_entry()),
-                );
+            ConsumerKind::Recursive { fan, unrolls } => {
+                define(unrolls, "FANOUT_UNROLLS");
                 define(true, &format!("FANOUT_FAN {fan}u"));
                 define(
                     self.graph.ports[self.port].array_length.is_some(),

@@ -84,8 +84,8 @@ pub(crate) enum ConsumerKind {
     /// Thread nodes that keep their own records on chip. A launch makes at most `fan` of them.
     Recursive {
         fan: u32,
-        /// The last levels, which run as plain calls where the recursion finishes on chip.
-        unrolled: u32,
+        /// Whether the last level runs as plain calls, where the recursion finishes on chip.
+        unrolls: bool,
     },
     Broadcasting {
         threads: u32,
