@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::memory::{Capacities, STARTING_BYTES, covers, larger_of};
+use super::memory::{Capacities, STARTING_BYTES, covers};
 use super::shape::Fitted;
 use super::worst_case::{WorstCase, worst_cases};
 use super::{GraphError, Memory};
