@@ -28,7 +28,7 @@ pub(super) struct Job {
     /// For each component, the passes that it has had work in.
     busy_passes: Vec<u32>,
     has_started: bool,
-    /// The frame that moves its records to a larger buffer, and where they were, until that is submitted.
+    /// The frame that moves its records to a larger buffer, and where they were, until that is done.
     moved: Option<(Frame, Storage)>,
 }
 
@@ -59,8 +59,11 @@ impl Graph {
     ///
     /// There is a job, a resource is not set, an input does not suit its node, or the device fails.
     pub fn run(&mut self, gpu: &Headless, inputs: &[Input<'_>]) -> Result<Report> {
-        gpu.run(|recorder| self.start_job(recorder, inputs))?;
-        let report = self.finish_job(gpu);
+        // Only this call's own job is cancelled, and that whether or not its first submission succeeds.
+        self.require_no_job()?;
+        let report = gpu
+            .run(|recorder| self.start_job(recorder, inputs))
+            .and_then(|()| self.finish_job(gpu));
         self.cancel_job();
         report
     }
@@ -165,14 +168,15 @@ impl Graph {
         };
         let grown = self
             .growth
-            .during_job(&self.fitted, &self.storage.capacities);
+            .during_job(&self.fitted, &self.storage.capacities)
+            .filter(|_| job.moved.is_none());
         let moved = grown
             .as_ref()
             .map(|_| (recorder.watch(), self.storage.clone()));
         let recorded = self.record(recorder, found, &job.work(), grown)?;
         self.commit(recorded);
         if let Some(job) = &mut self.job {
-            job.moved = moved;
+            job.moved = moved.or(job.moved.take());
         }
         Ok(())
     }
@@ -189,7 +193,9 @@ impl Graph {
         match frame.status()? {
             FrameStatus::Recording => return Ok(false),
             FrameStatus::Abandoned => self.storage = old.clone(),
-            FrameStatus::InFlight | FrameStatus::Done => {}
+            // A host may still abandon a frame that it has finished.
+            FrameStatus::InFlight => return Ok(true),
+            FrameStatus::Done => {}
         }
         job.moved = None;
         Ok(true)

@@ -23,9 +23,12 @@ impl Once {
         let is_due = match self {
             Self::Done => false,
             Self::Due => true,
-            Self::RecordedIn(frame) => {
-                !matches!(frame.status()?, FrameStatus::InFlight | FrameStatus::Done)
-            }
+            Self::RecordedIn(frame) => match frame.status()? {
+                // A host may still abandon a frame that it has finished.
+                FrameStatus::InFlight => return Ok(false),
+                FrameStatus::Done => false,
+                FrameStatus::Recording | FrameStatus::Abandoned => true,
+            },
         };
         *self = if is_due {
             Self::RecordedIn(recorder.watch())

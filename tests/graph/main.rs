@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod abandoning;
 mod arrays;
 mod broadcasting;
 mod coalescing;

@@ -8,7 +8,7 @@ use crate::common::{SPREAD_AND_SUM, compile, counters, with_memory};
 use crate::support;
 
 /// A full binary tree of wide records, every level of which goes through the queue.
-fn doubling(depth: u32) -> String {
+pub fn doubling(depth: u32) -> String {
     format!(
         "struct Wide {{ uvec4 words[4]; }};
         layout(std430) buffer Total {{ uint total; }};
