@@ -54,6 +54,19 @@ void fanout_open_tallies(uint team) {
 #endif
 }
 
+uint fanout_word_of(uint tally) {
+#if FANOUT_PRIVATE_TALLIES
+    // A few comparisons take less time than the first look into a table.
+    uint word = 0u;
+    for (uint other = 0u; other < FANOUT_TALLIES; ++other) {
+        word = other == tally ? fanout_tally_words[other] : word;
+    }
+    return word;
+#else
+    return fanout_tally_words[tally];
+#endif
+}
+
 // Every invocation calls it. A barrier must follow before the next tally.
 void fanout_flush_tallies() {
     if (!fanout_statistics) {
@@ -71,7 +84,7 @@ void fanout_flush_tallies() {
 #endif
     barrier();
     for (uint tally = gl_LocalInvocationIndex; tally < FANOUT_TALLIES; tally += fanout_lanes) {
-        uint word = fanout_shard + fanout_tally_words[tally];
+        uint word = fanout_shard + fanout_word_of(tally);
         if (tally < FANOUT_SUMS) {
             fanout_add_count(word, fanout_team_tallies[tally]);
         } else {

@@ -11,6 +11,7 @@ mod error;
 mod frame;
 mod headless;
 mod host;
+mod loader;
 mod pipeline;
 mod readback;
 mod record;

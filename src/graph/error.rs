@@ -46,7 +46,7 @@ pub enum GraphError {
 
     /// The Rust type and the GLSL type differ in size.
     #[error(
-        "`{name}` takes {glsl}, of {expected} bytes, and was given {given} bytes. A `vec3` takes 16 bytes in a struct or an array"
+        "`{name}` takes {glsl}, of {expected} bytes, and was given {given} bytes. `include_structs!` declares structs with the right padding"
     )]
     WrongSize {
         name: String,

@@ -32,6 +32,13 @@ pub(super) struct Job {
     moved: Option<(Frame, Storage)>,
 }
 
+/// What a new run starts from.
+struct Start<'a> {
+    feeds: Vec<Feed<'a>>,
+    forecast: Arc<Forecast>,
+    found: Arc<[Kernel]>,
+}
+
 /// What one call records.
 struct Work<'a> {
     serial: u32,
@@ -92,7 +99,11 @@ impl Graph {
     ///
     /// There is a job, a resource is not set, or an input does not suit its node. Nothing is then recorded.
     pub fn record_frame(&mut self, recorder: &mut Recorder, inputs: &[Input<'_>]) -> Result<()> {
-        let (feeds, forecast, found) = self.begin(inputs)?;
+        let Start {
+            feeds,
+            forecast,
+            found,
+        } = self.begin(inputs)?;
         let resized =
             self.growth
                 .before_run(&self.fitted, &forecast, &self.storage.capacities, true);
@@ -125,7 +136,11 @@ impl Graph {
     ///
     /// As for [`record_frame`](Self::record_frame).
     pub fn start_job(&mut self, recorder: &mut Recorder, inputs: &[Input<'_>]) -> Result<()> {
-        let (feeds, forecast, found) = self.begin(inputs)?;
+        let Start {
+            feeds,
+            forecast,
+            found,
+        } = self.begin(inputs)?;
         let job = Job {
             serial: self.next_serial(),
             kernels: self.kernels.clone(),
@@ -251,10 +266,7 @@ impl Graph {
     }
 
     /// Checks that a new run can start.
-    fn begin<'a>(
-        &mut self,
-        inputs: &[Input<'a>],
-    ) -> Result<(Vec<Feed<'a>>, Arc<Forecast>, Arc<[Kernel]>)> {
+    fn begin<'a>(&mut self, inputs: &[Input<'a>]) -> Result<Start<'a>> {
         self.require_no_job()?;
         let feeds = Feed::all(&self.fitted, inputs)?;
         let forecast = self
@@ -267,7 +279,11 @@ impl Graph {
                 .insert(find_kernels(&self.kernels, &self.fitted, self.options.statistics)?.into())
                 .clone(),
         };
-        Ok((feeds, forecast, found))
+        Ok(Start {
+            feeds,
+            forecast,
+            found,
+        })
     }
 
     /// `resized` holds the queues' new sizes, if they change.

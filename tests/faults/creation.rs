@@ -130,7 +130,9 @@ fn persist<T, F: Fault>(
     loop {
         let fault = fault_after(spared);
         match step() {
-            Ok(value) => return value,
+            Ok(value) if fault.victim().is_none() => return value,
+            // The allocator has got by with another type of memory. Later calls have yet to fail.
+            Ok(_) => assert_eq!(fault.victim().as_deref(), Some("vkAllocateMemory")),
             Err(error) => fault.check(error),
         }
         victims.extend(fault.victim());

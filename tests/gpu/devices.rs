@@ -20,6 +20,22 @@ fn devices_are_listed_with_gpus_before_cpus_and_can_be_chosen() -> fanout::Resul
 }
 
 #[test]
+fn devices_can_be_made_used_and_dropped_on_several_threads_at_once() {
+    std::thread::scope(|scope| {
+        for value in 0..4u32 {
+            scope.spawn(move || {
+                assert!(!Headless::devices().expect("a driver").is_empty());
+                let gpu = support::gpu();
+                let downloaded = gpu
+                    .buffer_from(&[value])
+                    .and_then(|buffer| gpu.download(&buffer));
+                assert_eq!(downloaded.expect("a round trip"), [value]);
+            });
+        }
+    });
+}
+
+#[test]
 fn an_unknown_device_is_refused_with_the_list_of_devices() -> fanout::Result<()> {
     let best = Headless::devices()?.remove(0);
     for choice in ["abacus", "64"] {

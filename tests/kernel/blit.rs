@@ -79,7 +79,8 @@ fn every_target_format_reads_back_as_the_colour_that_was_written() {
         (Format::R8_UNORM, 1, 0.003),
         (Format::R8G8_SNORM, 2, 0.005),
         (Format::B8G8R8A8_SRGB, 4, 0.006),
-        (Format::R5G6B5_UNORM_PACK16, 3, 0.017),
+        // Half a step of 5 bits, and half a step of the 8 bits that a sampler may widen them to.
+        (Format::R5G6B5_UNORM_PACK16, 3, 0.5 / 31.0 + 0.5 / 255.0),
         (Format::A2B10G10R10_UNORM_PACK32, 4, 0.001),
         (Format::B10G11R11_UFLOAT_PACK32, 3, 0.0),
         (Format::R16_SFLOAT, 1, 0.0),

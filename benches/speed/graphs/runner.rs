@@ -1,7 +1,7 @@
 //! The `fanout` side of a graph workload.
 
 use fanout::gpu::{Headless, Recorder};
-use fanout::graph::{Graph, GraphOptions, Input, Memory};
+use fanout::graph::{Graph, GraphOptions, Input, Memory, Timing};
 use fanout::shader::Shader;
 use fanout::stats::Snapshot;
 
@@ -29,7 +29,7 @@ pub enum Call {
 }
 
 impl Solution<'_> {
-    /// Measures the graph with default options, and then without statistics.
+    /// Measures the graph with default options, then without statistics, and then with its passes timed.
     pub fn measure(&self, workload: &mut Workload<'_, '_>) {
         self.measure_with(workload, FANOUT, GraphOptions::default());
         let options = GraphOptions {
@@ -37,6 +37,11 @@ impl Solution<'_> {
             ..GraphOptions::default()
         };
         self.measure_with(workload, "fanout, statistics off", options);
+        let options = GraphOptions {
+            timing: Timing::Passes,
+            ..GraphOptions::default()
+        };
+        self.measure_with(workload, "fanout, passes timed", options);
     }
 
     /// Measures the graph in a fixed amount of memory.

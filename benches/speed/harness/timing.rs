@@ -1,5 +1,6 @@
 //! Running one contender frame after frame.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use fanout::gpu::{Headless, Recorder};
@@ -7,12 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use super::Outcome;
 
-/// Long enough for an idle GPU to raise its clocks, and for queues to grow to their steady size.
-const WARM_UP: Budget = Budget {
-    least: 4,
-    most: 200,
-    time: Duration::from_millis(60),
-};
+/// Enough for queues to grow to their steady size.
+const WARM_UP_FRAMES: usize = 4;
+const SHORTEST_WARM_UP: Duration = Duration::from_millis(30);
+const LONGEST_WARM_UP: Duration = Duration::from_millis(400);
+
+thread_local! {
+    /// When the last contender's steady frames ended.
+    static LAST_BUSY: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
 const STEADY: Budget = Budget {
     least: 5,
     most: 101,
@@ -81,8 +86,26 @@ pub fn measure<C: Contender>(
 
     let first = run_frame(gpu, &mut contender)?;
     contender.check(gpu)?;
-    run_frames(gpu, &mut contender, &WARM_UP)?;
+    // A GPU lowers its clocks while the host prepares and checks, and takes a while to raise them.
+    let idle = LAST_BUSY
+        .get()
+        .map_or(LONGEST_WARM_UP, |time| time.elapsed());
+    let time = if gpu.capabilities().is_cpu {
+        Duration::ZERO
+    } else {
+        idle.clamp(SHORTEST_WARM_UP, LONGEST_WARM_UP)
+    };
+    run_frames(
+        gpu,
+        &mut contender,
+        &Budget {
+            least: WARM_UP_FRAMES,
+            most: usize::MAX,
+            time,
+        },
+    )?;
     let steady = run_frames(gpu, &mut contender, &STEADY)?;
+    LAST_BUSY.set(Some(Instant::now()));
     contender.check(gpu)?;
     let bytes_with_contender = settled_bytes(gpu)?;
     drop(contender);

@@ -11,6 +11,7 @@ use ash::vk::{self, Handle};
 
 use super::{Device, Usage};
 use crate::Result;
+use crate::gpu::loader::searching_list;
 use crate::gpu::{Allocator, GpuError, Memory, MemoryRequest, MemoryUse, lock};
 
 enum Object {
@@ -143,9 +144,8 @@ impl Device {
                 .object_handle(raw)
                 .object_name(&name);
             // SAFETY: the object is alive, and no other thread knows it yet.
-            self.check("vkSetDebugUtilsObjectNameEXT", unsafe {
-                debug.set_debug_utils_object_name(&info)
-            })?;
+            let named = searching_list(|| unsafe { debug.set_debug_utils_object_name(&info) });
+            self.check("vkSetDebugUtilsObjectNameEXT", named)?;
         }
         Ok(owned)
     }

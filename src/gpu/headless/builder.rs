@@ -13,6 +13,7 @@ use crate::gpu::device::Device;
 use crate::gpu::device::probe::device_name;
 use crate::gpu::error::vulkan_error;
 use crate::gpu::frame::{Semaphore, Source};
+use crate::gpu::loader::{self, changing_list};
 use crate::gpu::{Capabilities, FeatureRequest, Gpu, GpuError, Host};
 
 const DEVICE_VARIABLE: &str = "FANOUT_DEVICE";
@@ -176,10 +177,7 @@ impl HeadlessBuilder {
     fn instance(&self, newest_version: u32) -> Result<Instance> {
         let entry = match &self.entry {
             Some(entry) => entry.clone(),
-            // SAFETY: the system's Vulkan loader is trusted, and the instance keeps it loaded.
-            None => unsafe { ash::Entry::load() }.map_err(|error| GpuError::NoDriver {
-                cause: error.to_string(),
-            })?,
+            None => loader::entry()?,
         };
         Instance::new(
             entry,
@@ -274,7 +272,7 @@ impl HeadlessBuilder {
 fn list(instance: &Instance) -> Result<Vec<(vk::PhysicalDevice, DeviceInfo)>> {
     use vk::PhysicalDeviceType as Kind;
     // SAFETY: the instance is alive.
-    let physicals = match unsafe { instance.raw.enumerate_physical_devices() } {
+    let physicals = match changing_list(|| unsafe { instance.raw.enumerate_physical_devices() }) {
         // This is how the loader says that its drivers found no hardware.
         Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
         listed => listed.map_err(|result| vulkan_error("vkEnumeratePhysicalDevices", result))?,
@@ -355,7 +353,7 @@ impl OwnedDevice {
                 .enabled_extension_names(&extensions),
         );
         // SAFETY: the device supports every feature and extension asked for.
-        let raw = unsafe { instance.raw.create_device(physical, &info, None) }
+        let raw = changing_list(|| unsafe { instance.raw.create_device(physical, &info, None) })
             .map_err(|result| vulkan_error("vkCreateDevice", result))?;
         Ok(Self { raw, instance })
     }
@@ -364,6 +362,6 @@ impl OwnedDevice {
 impl Drop for OwnedDevice {
     fn drop(&mut self) {
         // SAFETY: every object of the device holds this owner, so none is left.
-        unsafe { self.raw.destroy_device(None) };
+        changing_list(|| unsafe { self.raw.destroy_device(None) });
     }
 }

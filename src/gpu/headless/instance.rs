@@ -8,6 +8,7 @@ use ash::{ext, vk};
 use crate::Result;
 use crate::gpu::GpuError;
 use crate::gpu::error::vulkan_error;
+use crate::gpu::loader::changing_list;
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
@@ -39,7 +40,8 @@ impl Instance {
         let offers = |layer: Option<&CStr>, extension: &CStr| {
             // SAFETY: as above.
             let offered =
-                unsafe { entry.enumerate_instance_extension_properties(layer) }.unwrap_or_default();
+                changing_list(|| unsafe { entry.enumerate_instance_extension_properties(layer) })
+                    .unwrap_or_default();
             offered
                 .iter()
                 .any(|found| found.extension_name_as_c_str() == Ok(extension))
@@ -74,8 +76,9 @@ impl Instance {
         }
 
         // SAFETY: everything that the info points to outlives the call.
-        let created =
-            unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) };
+        let created = changing_list(|| unsafe {
+            entry.create_instance(&info.enabled_extension_names(&extensions), None)
+        });
         let raw = created.map_err(|result| match result {
             vk::Result::ERROR_INCOMPATIBLE_DRIVER => GpuError::NoDriver {
                 cause: "the loader knows of none that works".into(),
@@ -124,7 +127,7 @@ impl Drop for Instance {
                 self.debug_utils()
                     .destroy_debug_utils_messenger(self.messenger, None);
             }
-            self.raw.destroy_instance(None);
+            changing_list(|| self.raw.destroy_instance(None));
         }
     }
 }
