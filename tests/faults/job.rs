@@ -93,7 +93,9 @@ impl Job {
         assert_eq!(results.picture.get()?, Self::picture());
         assert!(!results.times[1].since(&results.times[0])?.is_zero());
 
-        let report = self.graph.poll()?.expect("the frame's report");
+        let reports: Vec<_> =
+            std::iter::from_fn(|| self.graph.poll().transpose()).collect::<Result<_>>()?;
+        let report = reports.last().expect("the frame's report");
         assert_eq!(report.frame, results.picture.frame().number());
         let launches = |node| {
             report

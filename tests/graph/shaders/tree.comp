@@ -15,6 +15,7 @@ void Grow(Branch branch) {
     if (is_summed(branch)) {
         atomicAdd(checksum, word_sum(branch));
     }
+    if (fanout_remaining_levels() == 0) return;
     uint children = child_count(branch, DEPTH, bool(IS_CHAIN));
 #ifdef WITHOUT_LOOP
     // A node that has no loop recurses on chip even where the driver caps loops.
