@@ -1,5 +1,6 @@
 // Writes each sample's cell, or the reason why it has none, for the passes that add weights.
 #version 450
+// `Packed` takes only whole batches: to write single cells too would take a fifth binding.
 #pragma kernel Packed function(main) define(PACKED = 1)
 #pragma kernel Strided function(main) define(STRIDED = 1)
 #include "common.glsl"
@@ -19,9 +20,9 @@ void consume_batch(uint block) {
         uvec4 quad = uvec4(cells[slot], cells[slot + 1u], cells[slot + 2u], cells[slot + 3u]);
         if (quad.x != fanout_absent) cell_quads[sample_index(block, slot) / 4u] = quad;
     }
-    if (BATCH == SLOTS) return;
-#endif
+#else
     FOR_BATCH(slot) if (cells[slot] != fanout_absent) cell_list[sample_index(block, slot)] = cells[slot];
+#endif
 }
 
 void main() {

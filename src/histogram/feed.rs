@@ -97,6 +97,17 @@ impl<'a> Feed<'a> {
         }
     }
 
+    /// The same samples for a `Strided` kernel, if they are packed.
+    pub fn unpacked(&self) -> Option<Self> {
+        let Input::Packed(window) = &self.input else {
+            return None;
+        };
+        Some(Self {
+            input: Input::Strided([window.clone(), window.clone()]),
+            ..*self
+        })
+    }
+
     pub fn samples(&self) -> usize {
         self.job.sample_limit as usize
     }

@@ -280,6 +280,8 @@ impl Grid {
     ) -> Result<Feed<'static>> {
         let device = self.gpu.capabilities();
         let launch = Launch::large(device).with_batch(self.batch());
+        let unpacked = feed.unpacked().filter(|_| launch.batch < BATCH);
+        let feed = unpacked.as_ref().unwrap_or(feed);
         let kernels = library!(self, "histogram/list_cells.comp")?;
         let kernel = feed.locating_variant(self, &kernels, &launch).find()?;
         feed.dispatch(self, &kernels, &kernel)

@@ -265,6 +265,7 @@ pub(super) struct Strip {
 }
 
 /// Part of a column, in a range that can be bound.
+#[derive(Clone)]
 pub(super) struct Window {
     pub bytes: Buffer<u8>,
     pub first_word: u32,
