@@ -12,8 +12,9 @@ const UNIT_GROUPS: u32 = 32;
 /// And its shared memory, in multiples of what one workgroup may have.
 const UNIT_SHARED_MULTIPLE: u32 = 2;
 
-/// The workgroup size of a recursive node. Small workgroups fill a unit's shared memory most closely.
-const STACK_LANES: u32 = 64;
+/// The workgroup sizes to try for a recursive node: on a CPU, and at most on a GPU.
+const CPU_STACK_LANES: u32 = 64;
+const MOST_STACK_LANES: u32 = 256;
 /// The descendants of one record that a pass may have to run before the work is spread. More would take
 /// deeper stacks, which leave room for fewer invocations to hide each other's waits.
 const MOST_DESCENDANTS: u32 = 256;
@@ -133,6 +134,13 @@ impl Fitted {
     }
 }
 
+fn most_lanes(capabilities: &Capabilities) -> u32 {
+    capabilities
+        .limits
+        .workgroup_invocations
+        .min(capabilities.limits.workgroup_size[0])
+}
+
 fn loops(graph: &GraphDeclaration, consumer: &Consumer) -> bool {
     consumer.nodes().any(|node| graph.nodes[node].loops)
 }
@@ -151,15 +159,13 @@ impl Shape {
                 .entry(&consumer.kernel)
                 .map_or(0, |entry| entry.interface().shared_bytes.value(&chosen))
         };
-        let most_lanes = capabilities
-            .limits
-            .workgroup_invocations
-            .min(capabilities.limits.workgroup_size[0]);
+
         let mut stack = None;
         // The units of the largest step: with no cap on loops, with one, and for a node that loops.
         let (lanes, grain, steps) = match consumer.kind {
             ConsumerKind::Thread => {
-                let lanes = most_lanes.min(if capabilities.is_cpu { 128 } else { 256 });
+                let lanes =
+                    most_lanes(capabilities).min(if capabilities.is_cpu { 128 } else { 256 });
                 (lanes, lanes, [LARGEST_STEP, 16 * lanes, lanes])
             }
             ConsumerKind::Recursive { fan, unrolls } => {
@@ -251,14 +257,32 @@ impl Stack {
         } else {
             rows
         };
-        let mut lanes = STACK_LANES;
-        while lanes > 1 && lanes * rows + first_rows + 3 > records {
-            lanes /= 2;
+        let size = |lanes: u32| (lanes * rows + first_rows).next_multiple_of(4);
+        let most_lanes = if capabilities.is_cpu {
+            CPU_STACK_LANES
+        } else {
+            MOST_STACK_LANES.min(most_lanes(capabilities))
+        };
+        // Whole subgroups, if they fit. Of sizes that fill a unit equally well, the largest evens out best.
+        let sizes =
+            (1..=most_lanes).filter(|lanes| lanes.is_power_of_two() || lanes.is_multiple_of(32));
+        let resident = |&lanes: &u32| {
+            (
+                lanes >= 32,
+                lanes * (UNIT_SHARED_MULTIPLE * records / size(lanes)).min(UNIT_GROUPS),
+            )
+        };
+        let fitting = sizes.filter(|&lanes| size(lanes) <= records);
+        let lanes = if capabilities.is_cpu {
+            fitting.max()
+        } else {
+            fitting.max_by_key(resident)
         }
+        .unwrap_or(1);
         (
             lanes,
             Self {
-                size: (lanes * rows + first_rows).next_multiple_of(4),
+                size: size(lanes),
                 rows,
                 fan,
                 finishes_on_chip,
