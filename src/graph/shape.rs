@@ -2,7 +2,9 @@
 
 use super::{GraphError, Timing};
 use crate::gpu::Capabilities;
-use crate::shader::graph::layout::{ALL_LEVELS, ControlLayout, LARGEST_STEP, STACK_SIZE_ID};
+use crate::shader::graph::layout::{
+    ALL_LEVELS, ControlLayout, LARGEST_STEP, STACK_SIZE_ID, TEAM_SIZE_ID,
+};
 use crate::shader::graph::plan::{Consumer, ConsumerKind, Plan};
 use crate::shader::{GraphDeclaration, Shader};
 
@@ -154,7 +156,11 @@ impl Shape {
         consumer: &Consumer,
     ) -> Self {
         let shared_bytes = |stack_size: u32| {
-            let chosen = |id| (id == STACK_SIZE_ID).then_some(stack_size);
+            let chosen = |id| match id {
+                STACK_SIZE_ID => Some(stack_size),
+                TEAM_SIZE_ID => Some(MOST_STACK_LANES),
+                _ => None,
+            };
             shader
                 .entry(&consumer.kernel)
                 .map_or(0, |entry| entry.interface().shared_bytes.value(&chosen))
