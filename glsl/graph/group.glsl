@@ -70,11 +70,17 @@ void fanout_leave_group() {
 #endif
 }
 
+// Older lavapipe pads each row of a group to whole subgroups. The padding loads zeros but still runs loops, so
+// a padded subgroup could meet more barriers than the others. No true invocation is padding.
+bool fanout_is_padding() {
+    return fanout_one_step && gl_WorkGroupSize.x % 16u != 0u && gl_LocalInvocationID.x >= gl_WorkGroupSize.x;
+}
+
 bool fanout_open_group_pass(uint grain) {
 #ifdef FANOUT_GROUP_SENDS
     if (gl_LocalInvocationIndex == 0u) {
         fanout_clear_group_requests();
     }
 #endif
-    return fanout_open_pass(grain, 1u);
+    return fanout_open_pass(grain, 1u) && !fanout_is_padding();
 }

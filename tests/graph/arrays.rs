@@ -162,3 +162,27 @@ fn a_function_with_batches_of_one_runs_only_its_own_members() -> fanout::Result<
     assert_eq!(probe.run(2, &inputs)?.0, [3, 10]);
     Ok(())
 }
+
+#[test]
+fn a_group_whose_rows_end_inside_a_subgroup_counts_every_send() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let probe = Probe::new(
+        &gpu,
+        "
+        #pragma node Single broadcasting entry array(Row[2]) members(0) size(1) grid(1)
+        void Single() {}
+
+        #pragma node Wide broadcasting entry array(Row[2]) members(1) size(17, 2) grid(21)
+        #pragma output Wide -> Count max(34)
+        void Wide() {
+            if (fanout_ask_group(Count, 34u) == 34u) fanout_send(Count, gl_LocalInvocationIndex);
+        }
+
+        #pragma node Count thread
+        void Count(uint lane) { atomicAdd(cells[lane], 1u); }",
+    )?;
+    let (cells, report) = probe.run(34, &[Input::empty("Wide", 25)])?;
+    assert_all(&cells, 25 * 21);
+    assert_eq!(counters(&report, "Wide").output_records, 25 * 21 * 34);
+    Ok(())
+}
