@@ -93,10 +93,13 @@ impl Job {
         assert_eq!(results.picture.get()?, Self::picture());
         assert!(!results.times[1].since(&results.times[0])?.is_zero());
 
-        let reports: Vec<_> =
-            std::iter::from_fn(|| self.graph.poll().transpose()).collect::<Result<_>>()?;
-        let report = reports.last().expect("the frame's report");
-        assert_eq!(report.frame, results.picture.frame().number());
+        // Earlier frames may have left reports, and later frames may have finished too.
+        let frame = results.picture.frame().number();
+        let mut report = self.graph.poll()?.expect("a report");
+        while report.frame < frame {
+            report = self.graph.poll()?.expect("the frame's report");
+        }
+        assert_eq!(report.frame, frame);
         let launches = |node| {
             report
                 .statistics
