@@ -10,6 +10,7 @@
 //! }
 //! ```
 
+mod clocks;
 mod options;
 mod report;
 mod timing;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 use fanout::gpu::{Headless, QueueChoice};
 
+use clocks::Clocks;
 use options::Options;
 use report::{Report, Row};
 pub use timing::Contender;
@@ -39,6 +41,7 @@ pub type Suite = fn(&mut Bench<'_>) -> Outcome;
 /// One device and queue family, and the rows measured so far.
 pub struct Bench<'a> {
     gpu: &'a Headless,
+    clocks: Option<&'a Clocks>,
     queue: &'static str,
     options: &'a Options,
     report: &'a mut Report,
@@ -87,7 +90,7 @@ impl Workload<'_, '_> {
         if !name.contains(&self.bench.options.only) {
             return;
         }
-        match timing::measure(self.bench.gpu, create) {
+        match timing::measure(self.bench.gpu, self.bench.clocks, create) {
             Ok((time, details)) => self.push(name, time, Some(details)),
             Err(error) => {
                 let (workload, queue) = (&self.template.workload, self.bench.queue);
@@ -165,9 +168,11 @@ pub fn run(suites: &[Suite]) -> Outcome {
         }
         families.push(gpu.queue_family());
         report.device = gpu.name().to_owned();
+        let clocks = Clocks::of(&gpu)?;
         for suite in suites {
             let mut bench = Bench {
                 gpu: &gpu,
+                clocks: clocks.as_ref(),
                 queue,
                 options: &options,
                 report: &mut report,

@@ -1,22 +1,19 @@
 //! Running one contender frame after frame.
 
-use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use fanout::gpu::{Headless, Recorder};
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
+use super::clocks::Clocks;
 
 /// Enough for queues to grow to their steady size.
-const WARM_UP_FRAMES: usize = 4;
-const SHORTEST_WARM_UP: Duration = Duration::from_millis(30);
-const LONGEST_WARM_UP: Duration = Duration::from_millis(400);
-
-thread_local! {
-    /// When the last contender's steady frames ended.
-    static LAST_BUSY: Cell<Option<Instant>> = const { Cell::new(None) };
-}
+const WARM_UP: Budget = Budget {
+    least: 4,
+    most: 4,
+    time: Duration::ZERO,
+};
 
 const STEADY: Budget = Budget {
     least: 5,
@@ -78,34 +75,19 @@ struct FrameTimes {
 /// The median GPU time of steady frames, and the details.
 pub fn measure<C: Contender>(
     gpu: &Headless,
+    clocks: Option<&Clocks>,
     create: impl FnOnce(&Headless) -> Outcome<C>,
 ) -> Outcome<(Duration, Details)> {
     let start = Instant::now();
     let mut contender = create(gpu)?;
     let setup = start.elapsed();
 
-    let first = run_frame(gpu, &mut contender)?;
+    clocks.map_or(Ok(()), |clocks| clocks.raise(gpu))?;
+    let first = run_frame(gpu, clocks, &mut contender)?;
     contender.check(gpu)?;
-    // A GPU lowers its clocks while the host prepares and checks, and takes a while to raise them.
-    let idle = LAST_BUSY
-        .get()
-        .map_or(LONGEST_WARM_UP, |time| time.elapsed());
-    let time = if gpu.capabilities().is_cpu {
-        Duration::ZERO
-    } else {
-        idle.clamp(SHORTEST_WARM_UP, LONGEST_WARM_UP)
-    };
-    run_frames(
-        gpu,
-        &mut contender,
-        &Budget {
-            least: WARM_UP_FRAMES,
-            most: usize::MAX,
-            time,
-        },
-    )?;
-    let steady = run_frames(gpu, &mut contender, &STEADY)?;
-    LAST_BUSY.set(Some(Instant::now()));
+    run_frames(gpu, clocks, &mut contender, &WARM_UP)?;
+    clocks.map_or(Ok(()), |clocks| clocks.raise(gpu))?;
+    let steady = run_frames(gpu, clocks, &mut contender, &STEADY)?;
     contender.check(gpu)?;
     let bytes_with_contender = settled_bytes(gpu)?;
     drop(contender);
@@ -134,21 +116,27 @@ fn settled_bytes(gpu: &Headless) -> Outcome<u64> {
 
 fn run_frames(
     gpu: &Headless,
+    clocks: Option<&Clocks>,
     contender: &mut impl Contender,
     budget: &Budget,
 ) -> Outcome<Vec<FrameTimes>> {
     let (start, mut frames) = (Instant::now(), Vec::new());
     while frames.len() < budget.least || frames.len() < budget.most && start.elapsed() < budget.time
     {
-        frames.push(run_frame(gpu, contender)?);
+        frames.push(run_frame(gpu, clocks, contender)?);
     }
     Ok(frames)
 }
 
-fn run_frame(gpu: &Headless, contender: &mut impl Contender) -> Outcome<FrameTimes> {
+fn run_frame(
+    gpu: &Headless,
+    clocks: Option<&Clocks>,
+    contender: &mut impl Contender,
+) -> Outcome<FrameTimes> {
     // A submission of its own keeps the barrier after it out of the timed region.
     let mut rec = gpu.record()?;
     contender.prepare(&mut rec)?;
+    clocks.map_or(Ok(()), |clocks| clocks.hold(&mut rec))?;
     gpu.submit(rec)?;
 
     let longest = if gpu.capabilities().is_cpu {
