@@ -6,7 +6,7 @@ use fanout::histogram::{
     ImageSamples, Method, Quantity, Samples, Scaling,
 };
 
-use crate::images::image_of;
+use crate::support::image_of;
 use crate::{keeping_weights, support, upload};
 
 #[track_caller]

@@ -1,26 +1,10 @@
 //! Samples from images, and metering them.
 
+use fanout::Format;
 use fanout::histogram::{Axis, Channel, Histogram1d, Histogram2d, ImageSamples, Method};
-use fanout::{Format, Headless, Image, ImageDesc};
 
+use crate::support::image_of;
 use crate::{assert_close, by, refill, scatter, support, tally};
-
-pub fn image_of<T: bytemuck::Pod>(
-    gpu: &Headless,
-    format: Format,
-    width: u32,
-    texels: &[T],
-) -> Image {
-    let image = gpu
-        .image(&ImageDesc::new_2d(
-            format,
-            width,
-            texels.len() as u32 / width,
-        ))
-        .unwrap();
-    gpu.upload_image(&image, texels).unwrap();
-    image
-}
 
 #[test]
 fn a_masked_region_gives_only_its_texels() {

@@ -5,7 +5,8 @@ use fanout::gpu::{Filter, Format, ImageDesc, QueueChoice};
 use fanout::kernel::{Blitter, KernelError};
 use fanout::{Headless, Image};
 
-use crate::images::{assert_near, image_of};
+use crate::images::assert_near;
+use crate::support::image_of;
 use crate::{kernel_error, support};
 
 fn blit<T: Pod>(

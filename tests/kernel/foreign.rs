@@ -4,7 +4,8 @@ use fanout::kernel::KernelError;
 use fanout::{Format, Headless, Kernels, Shader};
 use shaderc::{CompileOptions, Compiler, EnvVersion, ShaderKind, SourceLanguage, TargetEnv};
 
-use crate::images::{assert_near, image_of};
+use crate::images::assert_near;
+use crate::support::image_of;
 use crate::{kernel_error, run_once, support};
 
 /// Compiles without optimising, so that functions stay functions.

@@ -4,8 +4,9 @@ use fanout::gpu::{Filter, HostImage, ReadbackRing, vk};
 use fanout::kernel::{BindingFault, Blitter};
 use fanout::{Format, Image, ImageDesc};
 
-use crate::images::{assert_near, image_of};
+use crate::images::assert_near;
 use crate::support::host::TestHost;
+use crate::support::image_of;
 use crate::{fault, kernels};
 
 /// One of the renderer's images, of which the library may make only this use.

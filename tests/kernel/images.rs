@@ -1,29 +1,12 @@
 //! Storage images, textures, and colour spaces.
 
-use fanout::gpu::{Format, ImageDesc, SamplerDesc};
+use fanout::gpu::{Format, Image, ImageDesc, SamplerDesc};
 use fanout::kernel::BindingFault;
-use fanout::{Headless, Image};
 
+use crate::support::image_of;
 use crate::{fault, kernels, run_once, support};
 
 type Rgba = [u8; 4];
-
-pub fn image_of<T: bytemuck::Pod>(
-    gpu: &Headless,
-    format: Format,
-    width: u32,
-    texels: &[T],
-) -> Image {
-    let image = gpu
-        .image(&ImageDesc::new_2d(
-            format,
-            width,
-            texels.len() as u32 / width,
-        ))
-        .unwrap();
-    gpu.upload_image(&image, texels).unwrap();
-    image
-}
 
 #[track_caller]
 pub fn assert_near(found: &[u8], expected: &[u8]) {

@@ -14,7 +14,7 @@ pub mod host_set;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use fanout::gpu::{Capabilities, GpuError, Headless, HeadlessBuilder};
+use fanout::gpu::{Capabilities, Format, GpuError, Headless, HeadlessBuilder, Image, ImageDesc};
 
 /// The default device. Declare it first, so that it outlives what is made from it.
 pub fn gpu() -> TestGpu {
@@ -73,6 +73,25 @@ pub fn gpu_error<T>(result: fanout::Result<T>) -> GpuError {
         Err(other) => panic!("expected a GpuError, got: {other}"),
         Ok(_) => panic!("expected a GpuError, but the call succeeded"),
     }
+}
+
+/// A 2D image that holds `texels` in rows of `width`.
+pub fn image_of<T: bytemuck::Pod>(
+    gpu: &Headless,
+    format: Format,
+    width: u32,
+    texels: &[T],
+) -> Image {
+    let image = gpu
+        .image(&ImageDesc::new_2d(
+            format,
+            width,
+            texels.len() as u32 / width,
+        ))
+        .expect("the device makes the image");
+    gpu.upload_image(&image, texels)
+        .expect("the texels fill the image");
+    image
 }
 
 fn at_floor(builder: HeadlessBuilder) -> HeadlessBuilder {
