@@ -1,9 +1,11 @@
 //! Times `fanout` beside its peers on any Vulkan device. `cargo bench -- --help` lists the options.
 
 mod append;
+mod blit;
 mod graphs;
 mod harness;
 mod histograms;
+mod host;
 mod plain;
 mod recording;
 
@@ -17,6 +19,8 @@ const SUITES: &[Suite] = &[
     append::run,
     graphs::run,
     histograms::run,
+    blit::run,
+    host::run,
 ];
 
 fn main() -> ExitCode {
