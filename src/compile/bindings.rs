@@ -10,7 +10,7 @@ use shaderc::{CompileOptions, ResourceKind};
 use spirv::{Decoration, Op, StorageClass};
 
 use super::Result;
-use crate::shader::reflect::{Instruction, Module, split};
+use crate::shader::reflect::{Instruction, Module, Usage, split};
 
 const BASE: u32 = 1 << 14;
 
@@ -28,8 +28,8 @@ pub(super) fn number_automatically(options: &mut CompileOptions<'_>) {
     }
 }
 
-/// Turns shaderc's output into the final module.
-pub(super) fn finish(shader: &str, words: &[u32]) -> Result<Vec<u32>> {
+/// Turns shaderc's output into the final module. Ids and code stay, so the usage holds for both.
+pub(super) fn finish(shader: &str, words: &[u32]) -> Result<(Vec<u32>, Usage)> {
     let module = Module::parse(shader, words)?;
     let numbers = final_numbers(&module)?;
     // Validation layers count these against the device's limit, used or not.
@@ -61,7 +61,7 @@ pub(super) fn finish(shader: &str, words: &[u32]) -> Result<Vec<u32>> {
             _ => instruction.write_to(&mut finished),
         }
     }
-    Ok(finished)
+    Ok((finished, usage))
 }
 
 /// The binding number of each descriptor variable.

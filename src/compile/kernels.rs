@@ -7,7 +7,7 @@ use super::cursor::tokenize;
 use super::pragma::Pragma;
 use super::preprocessed::Preprocessed;
 use super::text::{is_identifier, split_word};
-use super::unit::Unit;
+use super::unit::{Unit, compile_each};
 use crate::shader::{MAX_KERNELS, Shader};
 
 const MAIN: &str = "main";
@@ -30,10 +30,9 @@ pub(super) fn compile(unit: &Unit<'_>, source: &Preprocessed) -> Result<Shader> 
         }
         vec![unit.compile_between(MAIN, "", "")?]
     } else {
-        parse_all(&source.pragmas)?
-            .iter()
-            .map(|kernel| unit.compile_between(kernel.name, &kernel.head(), &kernel.tail()))
-            .collect::<Result<_>>()?
+        compile_each(&parse_all(&source.pragmas)?, |kernel| {
+            unit.compile_between(kernel.name, &kernel.head(), &kernel.tail())
+        })?
     };
     Ok(Shader::new(&unit.name, entries, None))
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use shaderc::{CompilationArtifact, CompileOptions, IncludeType, ResolvedInclude, ShaderKind};
 
@@ -13,7 +13,7 @@ use super::sources::{Inputs, Sources, label};
 use super::text::{directive, is_identifier, map_lines};
 use super::{
     CompileError, Compiler, Diagnostic, MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_SOURCE_BYTES, Result,
-    bindings, graph, kernels, pragma,
+    bindings, graph, kernels, parallel, pragma,
 };
 use crate::shader::reflect::Module;
 use crate::shader::{Entry, Shader};
@@ -29,10 +29,10 @@ pub(super) struct Unit<'a> {
     /// The shader's name.
     pub name: String,
     compiler: &'a Compiler,
-    sources: RefCell<Sources>,
+    sources: Mutex<Sources>,
     /// The files whose declarations are in the preprocessed text.
-    preprocessed_files: RefCell<HashSet<usize>>,
-    warnings: RefCell<Vec<Diagnostic>>,
+    preprocessed_files: Mutex<HashSet<usize>>,
+    warnings: Mutex<Vec<Diagnostic>>,
 }
 
 /// The includes that one run of shaderc has followed.
@@ -69,9 +69,9 @@ impl<'a> Unit<'a> {
         Ok(Self {
             name: name.to_owned(),
             compiler,
-            sources: RefCell::new(sources),
-            preprocessed_files: RefCell::default(),
-            warnings: RefCell::default(),
+            sources: Mutex::new(sources),
+            preprocessed_files: Mutex::default(),
+            warnings: Mutex::default(),
         })
     }
 
@@ -89,13 +89,19 @@ impl<'a> Unit<'a> {
     }
 
     pub fn into_inputs_and_warnings(self) -> (Inputs, Vec<Diagnostic>) {
-        (self.sources.into_inner().inputs, self.warnings.into_inner())
+        let mut warnings = std::mem::take(&mut *lock(&self.warnings));
+        // Kernels finish in any order, and each repeats the warnings about the code that they share.
+        warnings.sort_by_cached_key(|warning| {
+            (warning.file.clone(), warning.line, warning.message.clone())
+        });
+        warnings.dedup();
+        (std::mem::take(&mut lock(&self.sources).inputs), warnings)
     }
 
     /// An error about the source as a whole.
     pub fn error(&self, message: impl Into<String>) -> CompileError {
         CompileError::from(Diagnostic {
-            file: self.sources.borrow().name_of(&label(0)),
+            file: lock(&self.sources).name_of(&label(0)),
             line: None,
             message: message.into(),
         })
@@ -107,12 +113,12 @@ impl<'a> Unit<'a> {
         let text = mark(&self.own_text(""));
         let output = self.run(
             &|index, text| {
-                self.preprocessed_files.borrow_mut().insert(index);
+                lock(&self.preprocessed_files).insert(index);
                 mark(text)
             },
             |shaderc, options| shaderc.preprocess(&text, &label(0), "main", Some(options)),
         )?;
-        let file_of = |label: &str| self.sources.borrow().name_of(label);
+        let file_of = |label: &str| lock(&self.sources).name_of(label);
         Preprocessed::parse(&output.as_text(), &label(0), &unexpanded.borrow(), file_of)
     }
 
@@ -128,7 +134,7 @@ impl<'a> Unit<'a> {
     /// gives only its macros, which preprocessing took away.
     pub fn compile_spliced(&self, entry: &str, text: &str) -> Result<Entry> {
         self.compile_entry(entry, text, &|index, text| {
-            let is_declared = self.preprocessed_files.borrow().contains(&index);
+            let is_declared = lock(&self.preprocessed_files).contains(&index);
             map_lines(text, |line, output| {
                 if !is_declared || directive(line).is_some() {
                     output.push_str(line);
@@ -146,25 +152,22 @@ impl<'a> Unit<'a> {
         let output = self.run(rewrite, |shaderc, options| {
             shaderc.compile_into_spirv(text, ShaderKind::Compute, &label(0), "main", Some(options))
         })?;
-        for warning in self.diagnostics(&output.get_warning_messages(), "warning") {
-            if !self.warnings.borrow().contains(&warning) {
-                self.warnings.borrow_mut().push(warning);
-            }
-        }
-        let spirv = bindings::finish(&self.name, output.as_binary())?;
+        let warnings = self.diagnostics(&output.get_warning_messages(), "warning");
+        lock(&self.warnings).extend(warnings);
+        let (spirv, usage) = bindings::finish(&self.name, output.as_binary())?;
         let module = Module::parse(&self.name, &spirv)?;
         let entry_point = &module.entry_points()[0];
         Ok(Entry {
             name: entry.to_owned(),
             entry_point: entry_point.name.clone(),
-            interface: module.interface(entry_point)?,
+            interface: module.interface_with(entry_point, &usage)?,
             spirv: spirv.as_slice().into(),
         })
     }
 
     /// The shader's own file, with the compiler's defines and `glue` after its `#version`.
     fn own_text(&self, glue: &str) -> String {
-        let sources = self.sources.borrow();
+        let sources = lock(&self.sources);
         let text = &sources.files[0].text;
         let first_line = text.trim_start().lines().next().unwrap_or_default();
         let (version, body) = match directive(first_line) {
@@ -201,9 +204,10 @@ impl<'a> Unit<'a> {
                 let beside = (kind == IncludeType::Relative).then_some(requester);
                 match self.include(&mut includes, name, beside, depth) {
                     Ok(Some(index)) => {
+                        let text = lock(&self.sources).files[index].text.clone();
                         return Ok(ResolvedInclude {
                             resolved_name: label(index),
-                            content: rewrite(index, &self.sources.borrow().files[index].text),
+                            content: rewrite(index, &text),
                         });
                     }
                     Ok(None) => {}
@@ -237,7 +241,7 @@ impl<'a> Unit<'a> {
         beside: Option<&str>,
         depth: usize,
     ) -> Result<Option<usize>> {
-        let mut sources = self.sources.borrow_mut();
+        let mut sources = lock(&self.sources);
         let Some(index) = sources.find(name, beside, self.compiler)? else {
             return Ok(None);
         };
@@ -273,7 +277,7 @@ impl<'a> Unit<'a> {
     /// Reads shaderc's `file:line: severity: message` lines. Only the first about a line is kept, as
     /// the others follow from it.
     fn diagnostics(&self, messages: &str, severity: &str) -> Vec<Diagnostic> {
-        let sources = self.sources.borrow();
+        let sources = lock(&self.sources);
         let separator = format!(": {severity}: ");
         let mut diagnostics: Vec<_> = messages
             .lines()
@@ -292,6 +296,22 @@ impl<'a> Unit<'a> {
         diagnostics.dedup_by(|later, first| (&later.file, later.line) == (&first.file, first.line));
         diagnostics
     }
+}
+
+/// Compiles a shader's kernels side by side, with no more threads than Cargo gives a build script.
+pub(super) fn compile_each<K: Sync>(
+    kernels: &[K],
+    compile: impl Fn(&K) -> Result<Entry> + Sync,
+) -> Result<Vec<Entry>> {
+    let jobs = std::env::var("NUM_JOBS")
+        .ok()
+        .and_then(|jobs| jobs.parse().ok());
+    let threads = parallel::cores().min(jobs.unwrap_or(usize::MAX));
+    parallel::try_map(threads, kernels.iter(), compile)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// From the first item that comes again, to where it does.

@@ -111,6 +111,23 @@ fn editors_files_and_link_circles_are_passed_over() {
 }
 
 #[test]
+fn a_warning_about_code_that_kernels_share_is_given_once() {
+    let folder = Folder::new("warnings");
+    folder.write(
+        "shaders/a.comp",
+        "#extension GL_EXT_none : warn
+        #extension GL_EXT_other : warn
+        #pragma kernel A
+        #pragma kernel B
+        void A() {}
+        void B() {}",
+    );
+    let report = build(&Compiler::new(), &folder).unwrap();
+    let lines = Vec::from_iter(report.warnings.iter().map(|warning| warning.line));
+    assert_eq!(lines, [Some(1), Some(2)]);
+}
+
+#[test]
 fn a_missing_folder_is_named() {
     let error = build(&Compiler::new(), &Folder::new("missing")).unwrap_err();
     assert!(

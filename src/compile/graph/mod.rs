@@ -20,7 +20,7 @@ mod unrolling;
 
 use super::Result;
 use super::preprocessed::Preprocessed;
-use super::unit::Unit;
+use super::unit::{Unit, compile_each};
 use crate::shader::graph::layout::{ControlLayout, MEMORY_BINDING};
 use crate::shader::graph::plan::{ConsumerKind, Plan};
 use crate::shader::{Access, Entry, Shader};
@@ -79,7 +79,8 @@ pub(super) fn compile(unit: &Unit<'_>, source: &Preprocessed) -> Result<Shader> 
             layout: ControlLayout::new(&graph, &plan),
             binding: probe.binding,
         };
-        for (index, consumer) in plan.consumers.iter().enumerate() {
+        let consumers = Vec::from_iter(plan.consumers.iter().enumerate());
+        entries.extend(compile_each(&consumers, |&(index, consumer)| {
             let compile_for = |purpose| {
                 let text = Glue::kernel(&context, index, purpose);
                 unit.compile_spliced(&consumer.kernel, &text)
@@ -88,8 +89,8 @@ pub(super) fn compile(unit: &Unit<'_>, source: &Preprocessed) -> Result<Shader> 
             if consumer.nodes().any(|node| code[node].needs_checking()) {
                 compile_for(Purpose::Checking)?;
             }
-            entries.push(with_one_view(compile_for(Purpose::Running)?, probe.binding));
-        }
+            Ok(with_one_view(compile_for(Purpose::Running)?, probe.binding))
+        })?);
         Ok(plan)
     };
     let fused = compile_plan(Fusion::all_that_pays(&graph, &code), "")?;

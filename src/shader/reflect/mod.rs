@@ -12,6 +12,7 @@ use spirv::StorageClass;
 pub(super) use instructions::words;
 pub(crate) use instructions::{Instruction, split};
 pub(crate) use module::{EntryPoint, Module};
+pub(crate) use usage::Usage;
 
 use super::{Interface, ShaderError};
 
@@ -19,8 +20,16 @@ type Result<T> = std::result::Result<T, ShaderError>;
 
 impl Module<'_> {
     pub(crate) fn interface(&self, entry_point: &EntryPoint) -> Result<Interface> {
-        let usage = self.usage(entry_point)?;
-        let resources = self.resources(entry_point, &usage)?;
+        self.interface_with(entry_point, &self.usage(entry_point)?)
+    }
+
+    /// For a caller that already has the entry point's `usage`, which takes longest to work out.
+    pub(crate) fn interface_with(
+        &self,
+        entry_point: &EntryPoint,
+        usage: &Usage,
+    ) -> Result<Interface> {
+        let resources = self.resources(entry_point, usage)?;
         let shared_variables = self.variables.iter().filter(|variable| {
             variable.class == Some(StorageClass::Workgroup) && usage.of(variable.id).is_some()
         });

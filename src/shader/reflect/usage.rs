@@ -167,7 +167,7 @@ impl Module<'_> {
         else {
             return;
         };
-        let sources: Vec<u32> = match op {
+        let (sources, step) = match op {
             Op::Load
             | Op::AccessChain
             | Op::InBoundsAccessChain
@@ -180,9 +180,9 @@ impl Module<'_> {
             | Op::ConvertUToPtr
             | Op::CompositeExtract
             | Op::FunctionParameter
-            | Op::FunctionCall => inputs.iter().take(1).copied().collect(),
-            Op::SampledImage | Op::Select => inputs.to_vec(),
-            Op::Phi => inputs.iter().step_by(2).copied().collect(),
+            | Op::FunctionCall => (&inputs[..inputs.len().min(1)], 1),
+            Op::SampledImage | Op::Select => (inputs, 1),
+            Op::Phi => (inputs, 2),
             _ => return,
         };
         match self.leads(result_type) {
@@ -196,7 +196,7 @@ impl Module<'_> {
                 {
                     return usage.derive_member(result, base, member);
                 }
-                for source in sources {
+                for &source in sources.iter().step_by(step) {
                     usage.derive(result, source);
                 }
             }
