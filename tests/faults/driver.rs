@@ -142,6 +142,7 @@ wrappers! {
     vkCreateSampler(device: Owner, info: In, callbacks: In, out: Out);
     vkCreateShaderModule(device: Owner, info: In, callbacks: In, out: Out);
     vkCreateDescriptorSetLayout(device: Owner, info: In, callbacks: In, out: Out);
+    vkCreateDescriptorUpdateTemplate(device: Owner, info: In, callbacks: In, out: Out);
     vkCreatePipelineLayout(device: Owner, info: In, callbacks: In, out: Out);
     vkCreateDescriptorPool(device: Owner, info: In, callbacks: In, out: Out);
     vkCreateCommandPool(device: Owner, info: In, callbacks: In, out: Out);

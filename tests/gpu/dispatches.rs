@@ -273,6 +273,31 @@ fn new_buffers_never_meet_the_sets_of_dead_ones_and_stale_sets_do_not_pile_up() 
 }
 
 #[test]
+fn the_sets_of_dead_kernels_serve_no_other_and_do_not_pile_up() -> Result<()> {
+    const PARTS: usize = 200;
+    let gpu = support::gpu();
+    let buffer = gpu.buffer::<u32>(PARTS * 64)?;
+    let mut objects = Vec::new();
+    for round in 1..=12 {
+        let (kernels, found) = kernel(&gpu, "1", "", "words[0] += 1;")?;
+        gpu.run(|recorder| {
+            (0..PARTS).try_for_each(|part| {
+                kernels
+                    .dispatch(&found)
+                    .with("words", &buffer.slice(part * 64..=part * 64)?)
+                    .groups(recorder, [1, 1, 1])
+            })
+        })?;
+        // After a frame that uses none of them, the next forgets what the sets hold.
+        let words = gpu.download(&buffer)?;
+        assert!(words.iter().step_by(64).all(|&word| word == round));
+        objects.push(gpu.usage().objects);
+    }
+    assert_eq!(objects[11], objects[5]);
+    Ok(())
+}
+
+#[test]
 fn a_texture_of_the_hosts_is_sampled_in_its_own_layout_with_the_hosts_sampler() -> Result<()> {
     use vk::ImageLayout as Layout;
     let host = TestHost::new();

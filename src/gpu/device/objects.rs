@@ -86,6 +86,9 @@ impl Registry {
                     Kind::DESCRIPTOR_POOL => {
                         device.destroy_descriptor_pool(Handle::from_raw(raw), None)
                     }
+                    Kind::DESCRIPTOR_UPDATE_TEMPLATE => {
+                        device.destroy_descriptor_update_template(Handle::from_raw(raw), None)
+                    }
                     Kind::COMMAND_POOL => device.destroy_command_pool(Handle::from_raw(raw), None),
                     Kind::QUERY_POOL => device.destroy_query_pool(Handle::from_raw(raw), None),
                     Kind::SEMAPHORE => device.destroy_semaphore(Handle::from_raw(raw), None),

@@ -4,14 +4,15 @@
 //! while the GPU reads it, and stale sets can all be dropped between two frames.
 
 use std::hash::BuildHasher;
+use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ash::vk;
+use ash::vk::{self, Handle};
+use bytemuck::{Pod, Zeroable};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
 
-use super::{BindingKind, OwnSet};
+use super::{BindingDesc, BindingKind, OwnSet};
 use crate::Result;
 use crate::gpu::device::Device;
 use crate::gpu::device::objects::Owned;
@@ -20,27 +21,78 @@ use crate::gpu::resource::image::View;
 const SETS_IN_A_POOL: u32 = 256;
 const DESCRIPTORS_OF_A_KIND: u32 = 1024;
 
-/// One entry of a set. It holds ids beside handles, as a driver may give a freed handle out again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(in crate::gpu) enum Descriptor {
+/// One entry of a set.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(in crate::gpu) struct Descriptor {
+    /// Tell objects apart, as a driver may give a freed handle out again.
+    ids: [u64; 2],
+    /// A `VkDescriptorBufferInfo` or a `VkDescriptorImageInfo`, which the driver reads in place.
+    info: [u64; 3],
+}
+
+impl Descriptor {
     /// Leads a set's entries, to tell sets of different layouts apart.
-    Layout(u64),
-    Buffer {
-        id: u64,
-        raw: vk::Buffer,
-        offset: u64,
-        range: u64,
-    },
-    Image {
+    pub fn layout_mark(id: u64) -> Self {
+        Self {
+            ids: [id, 0],
+            info: [0; 3],
+        }
+    }
+
+    pub fn buffer(id: u64, raw: vk::Buffer, offset: u64, range: u64) -> Self {
+        Self {
+            ids: [id, 0],
+            info: [raw.as_raw(), offset, range],
+        }
+    }
+
+    pub fn image(
         view: Option<View>,
         layout: vk::ImageLayout,
         sampler: vk::Sampler,
         sampler_id: u64,
-    },
+    ) -> Self {
+        let (view, view_id) = view.map(|view| (view.raw, view.id)).unwrap_or_default();
+        let padded_layout = bytemuck::cast([layout.as_raw(), 0]);
+        Self {
+            ids: [view_id, sampler_id],
+            info: [sampler.as_raw(), view.as_raw(), padded_layout],
+        }
+    }
 }
 
-/// A list that stays off the heap for the sets of most kernels.
-type Few<T> = SmallVec<[T; 8]>;
+/// Tells the driver how to fill a set from a layout's mark and then the descriptors of `bindings`.
+pub(super) fn create_template(
+    device: &Arc<Device>,
+    name: &str,
+    layout: vk::DescriptorSetLayout,
+    bindings: &[BindingDesc],
+) -> Result<Owned<vk::DescriptorUpdateTemplate>> {
+    let mut next_place = 1;
+    let entries = Vec::from_iter(bindings.iter().map(|binding| {
+        let place = next_place;
+        next_place += binding.count as usize;
+        vk::DescriptorUpdateTemplateEntry::default()
+            .dst_binding(binding.binding)
+            .descriptor_count(binding.count)
+            .descriptor_type(binding.kind.descriptor_type())
+            .offset(place * size_of::<Descriptor>() + offset_of!(Descriptor, info))
+            .stride(size_of::<Descriptor>())
+    }));
+    let info = vk::DescriptorUpdateTemplateCreateInfo::default()
+        .descriptor_update_entries(&entries)
+        .template_type(vk::DescriptorUpdateTemplateType::DESCRIPTOR_SET)
+        .descriptor_set_layout(layout);
+    // SAFETY: the layout was made from these bindings, of which there is at least one.
+    device.create("vkCreateDescriptorUpdateTemplate", name, |raw| unsafe {
+        raw.create_descriptor_update_template(&info, None)
+    })
+}
+
+fn words(contents: &[Descriptor]) -> &[u64] {
+    bytemuck::cast_slice(contents)
+}
 
 type Counts = [u32; BindingKind::ALL.len()];
 
@@ -88,6 +140,8 @@ pub(in crate::gpu) struct SetCache {
     by_hash: FxHashMap<u64, usize>,
     /// The set after the last one asked for. A frame mostly asks in the order of the one before.
     expected: usize,
+    /// Sets whose contents were forgotten, by the id of their layout. They are written again.
+    spare: FxHashMap<u64, Vec<vk::DescriptorSet>>,
     pools: Vec<Pool>,
     /// The pools before this one are full.
     open_pool: usize,
@@ -115,7 +169,7 @@ impl SetCache {
     fn holds(&self, index: usize, contents: &[Descriptor]) -> bool {
         self.sets
             .get(index)
-            .is_some_and(|(_, range)| self.contents[range.clone()] == *contents)
+            .is_some_and(|(_, range)| words(&self.contents[range.clone()]) == words(contents))
     }
 
     fn find_or_write(
@@ -124,14 +178,26 @@ impl SetCache {
         set: &OwnSet,
         contents: &[Descriptor],
     ) -> Result<usize> {
-        let hash = FxBuildHasher.hash_one(contents);
+        let hash = FxBuildHasher.hash_one(words(contents));
         if let Some(&known) = self.by_hash.get(&hash)
             && self.holds(known, contents)
         {
             return Ok(known);
         }
-        let raw = self.allocate(device, set)?;
-        write(&device.raw, raw, set, contents);
+        device.check_alive()?;
+        let raw = match self.spare.get_mut(&set.layout.id).and_then(Vec::pop) {
+            Some(raw) => raw,
+            None => self.allocate(device, set)?,
+        };
+        // SAFETY: no frame uses the set, the template is for its layout and for these contents, and
+        // each descriptor was checked against its binding.
+        unsafe {
+            device.raw.update_descriptor_set_with_template(
+                raw,
+                set.template.raw,
+                contents.as_ptr().cast(),
+            )
+        };
         let (index, start) = (self.sets.len(), self.contents.len());
         self.contents.extend_from_slice(contents);
         self.sets.push((raw, start..self.contents.len()));
@@ -139,29 +205,43 @@ impl SetCache {
         Ok(index)
     }
 
-    /// Starts afresh if most sets went unused in the last frame. No frame may be using them.
+    /// Forgets every set's contents if most went unused in the last frame. No frame may be using them.
     pub fn trim(&mut self, device: &Device) -> Result<()> {
-        if self.sets.len() > 4 * std::mem::take(&mut self.lookups) + SETS_IN_A_POOL as usize / 2 {
-            self.sets.clear();
-            self.contents.clear();
-            self.by_hash.clear();
-            self.open_pool = 0;
-            for pool in &mut self.pools {
-                // SAFETY: the frame that used these sets is over.
-                let reset = unsafe {
-                    device
-                        .raw
-                        .reset_descriptor_pool(pool.owned.raw, Default::default())
-                };
-                device.check("vkResetDescriptorPool", reset)?;
-                (pool.used, pool.sets) = (Counts::default(), 0);
-            }
+        if self.sets.len() <= 4 * std::mem::take(&mut self.lookups) + SETS_IN_A_POOL as usize / 2 {
+            return Ok(());
+        }
+        // Spares that nothing has asked for since the last time may be of layouts that are gone.
+        let are_spares_stale = self.spare.values().map(Vec::len).sum::<usize>() > self.sets.len();
+        for (raw, range) in self.sets.drain(..) {
+            let [layout, _] = self.contents[range.start].ids;
+            self.spare.entry(layout).or_default().push(raw);
+        }
+        self.spare
+            .retain(|_, sets| !are_spares_stale && !sets.is_empty());
+        self.contents.clear();
+        self.by_hash.clear();
+        if are_spares_stale {
+            self.reset_pools(device)?;
+        }
+        Ok(())
+    }
+
+    fn reset_pools(&mut self, device: &Device) -> Result<()> {
+        self.open_pool = 0;
+        for pool in &mut self.pools {
+            // SAFETY: the frame that used these sets is over.
+            let reset = unsafe {
+                device
+                    .raw
+                    .reset_descriptor_pool(pool.owned.raw, Default::default())
+            };
+            device.check("vkResetDescriptorPool", reset)?;
+            (pool.used, pool.sets) = (Counts::default(), 0);
         }
         Ok(())
     }
 
     fn allocate(&mut self, device: &Arc<Device>, set: &OwnSet) -> Result<vk::DescriptorSet> {
-        device.check_alive()?;
         let mut needed = Counts::default();
         for binding in &set.bindings {
             needed[binding.kind as usize] += binding.count;
@@ -192,47 +272,4 @@ impl SetCache {
         pool.used = std::array::from_fn(|kind| pool.used[kind] + needed[kind]);
         Ok(raw)
     }
-}
-
-fn write(device: &ash::Device, raw: vk::DescriptorSet, set: &OwnSet, contents: &[Descriptor]) {
-    let (mut buffers, mut images) = (Few::new(), Few::new());
-    for descriptor in contents {
-        match *descriptor {
-            Descriptor::Layout(_) => {}
-            Descriptor::Buffer {
-                raw, offset, range, ..
-            } => buffers.push(vk::DescriptorBufferInfo {
-                buffer: raw,
-                offset,
-                range,
-            }),
-            Descriptor::Image {
-                view,
-                layout,
-                sampler,
-                ..
-            } => images.push(vk::DescriptorImageInfo {
-                sampler,
-                image_view: view.map(|view| view.raw).unwrap_or_default(),
-                image_layout: layout,
-            }),
-        }
-    }
-    let (mut buffers, mut images) = (buffers.as_slice(), images.as_slice());
-    let mut writes = Few::new();
-    for binding in &set.bindings {
-        let write = vk::WriteDescriptorSet::default()
-            .dst_set(raw)
-            .dst_binding(binding.binding)
-            .descriptor_type(binding.kind.descriptor_type());
-        let these = ..binding.count as usize;
-        writes.push(match binding.kind {
-            BindingKind::StorageBuffer | BindingKind::UniformBuffer => {
-                write.buffer_info(buffers.split_off(these).unwrap_or_default())
-            }
-            _ => write.image_info(images.split_off(these).unwrap_or_default()),
-        });
-    }
-    // SAFETY: the set is new, and each descriptor was checked against its binding.
-    unsafe { device.update_descriptor_sets(&writes, &[]) };
 }

@@ -14,7 +14,7 @@ use super::device::objects::Owned;
 use super::resource::Identity;
 use super::{Capabilities, Gpu, GpuError};
 use crate::Result;
-use descriptors::Descriptor;
+use descriptors::{Descriptor, create_template};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum BindingKind {
@@ -113,6 +113,8 @@ pub(super) struct PipelineObject {
     /// For each of `own_sets` in turn, a mark of its layout and a place for each descriptor.
     pub blank_descriptors: Vec<Descriptor>,
     pub own_sets: Vec<OwnSet>,
+    /// The layouts of the empty sets between the others.
+    _gaps: Vec<Owned<vk::DescriptorSetLayout>>,
     pub host_sets: Vec<u32>,
     pub push_constant_bytes: usize,
     pub reaches_unbound_memory: bool,
@@ -123,6 +125,7 @@ pub(super) struct OwnSet {
     pub number: u32,
     pub descriptors: Range<usize>,
     bindings: Vec<BindingDesc>,
+    template: Owned<vk::DescriptorUpdateTemplate>,
     layout: Owned<vk::DescriptorSetLayout>,
 }
 
@@ -137,7 +140,7 @@ impl Pipeline {
             .map(|binding| (binding.clone(), 0))
             .collect();
         let mut blank_descriptors = Vec::new();
-        let mut own_sets = Vec::new();
+        let (mut own_sets, mut gaps) = (Vec::new(), Vec::new());
         let mut set_layouts = Vec::new();
         for number in 0..desc.set_count() as u32 {
             if let Some(&(_, layout)) = desc
@@ -155,8 +158,13 @@ impl Pipeline {
                 .cloned()
                 .collect();
             let layout = create_set_layout(device, desc.name, &members)?;
+            set_layouts.push(layout.raw);
+            if members.is_empty() {
+                gaps.push(layout);
+                continue;
+            }
             let start = blank_descriptors.len();
-            blank_descriptors.push(Descriptor::Layout(layout.id));
+            blank_descriptors.push(Descriptor::layout_mark(layout.id));
             for (binding, place) in bindings
                 .iter_mut()
                 .filter(|(binding, _)| binding.set == number)
@@ -164,13 +172,13 @@ impl Pipeline {
                 *place = blank_descriptors.len();
                 blank_descriptors.resize(
                     *place + binding.count as usize,
-                    Descriptor::Layout(layout.id),
+                    Descriptor::layout_mark(layout.id),
                 );
             }
-            set_layouts.push(layout.raw);
             own_sets.push(OwnSet {
                 number,
                 descriptors: start..blank_descriptors.len(),
+                template: create_template(device, desc.name, layout.raw, &members)?,
                 bindings: members,
                 layout,
             });
@@ -187,6 +195,7 @@ impl Pipeline {
             bindings,
             blank_descriptors,
             own_sets,
+            _gaps: gaps,
             host_sets: desc.host_sets.iter().map(|&(number, _)| number).collect(),
             push_constant_bytes: push_constant_bytes as usize,
             reaches_unbound_memory: desc.reaches_unbound_memory || !desc.host_sets.is_empty(),

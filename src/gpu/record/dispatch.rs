@@ -134,12 +134,7 @@ impl Recorder {
             return Err(GpuError::invalid(&pipeline.identity.name, reason));
         }
         let first_set = workspace.list.sets.len();
-        // A set of one entry holds only its layout's mark: it fills a gap between set numbers.
-        for set in pipeline
-            .own_sets
-            .iter()
-            .filter(|set| set.descriptors.len() > 1)
-        {
+        for set in &pipeline.own_sets {
             let raw = workspace.sets.get(
                 self.gpu.device(),
                 set,
@@ -221,6 +216,7 @@ impl Recorder {
     }
 
     /// Checks `resource` against `binding`, and notes what the dispatch does to it.
+    #[inline]
     fn describe(
         &mut self,
         binding: &BindingDesc,
@@ -255,6 +251,7 @@ impl Recorder {
         }
     }
 
+    #[inline]
     fn describe_buffer(
         &mut self,
         binding: &BindingDesc,
@@ -296,14 +293,15 @@ impl Recorder {
             });
         }
         self.workspace.touch_buffer(buffer, binding.writes);
-        Ok(Descriptor::Buffer {
-            id: buffer.identity().id,
-            raw: buffer.raw(),
+        Ok(Descriptor::buffer(
+            buffer.identity().id,
+            buffer.raw(),
             offset,
             range,
-        })
+        ))
     }
 
+    #[inline(never)]
     fn describe_image(
         &mut self,
         binding: &BindingDesc,
@@ -333,12 +331,7 @@ impl Recorder {
         let (sampler, sampler_id) = sampler
             .map(|sampler| (sampler.raw(), sampler.0.identity.id))
             .unwrap_or_default();
-        Ok(Descriptor::Image {
-            view,
-            layout,
-            sampler,
-            sampler_id,
-        })
+        Ok(Descriptor::image(view, layout, sampler, sampler_id))
     }
 
     fn check_owner(&self, identity: &Identity) -> Result<(), BindingFault> {

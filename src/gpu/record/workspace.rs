@@ -10,6 +10,7 @@ use crate::gpu::headless::command_buffers::CommandBuffers;
 use crate::gpu::pipeline::descriptors::{Descriptor, SetCache};
 use crate::gpu::readback::Receipt;
 use crate::gpu::readback::timestamp::Queries;
+use crate::gpu::resource::buffer::BufferObject;
 use crate::gpu::resource::first_use::{FirstUses, NewObject};
 use crate::gpu::resource::image::{ImageObject, Layouts};
 use crate::gpu::resource::staging::Lease;
@@ -49,15 +50,19 @@ pub(super) struct Checkpoint {
 }
 
 impl Workspace {
+    #[inline]
     pub fn hold_buffer<T>(&mut self, buffer: &Buffer<T>) {
-        let object = &buffer.object;
-        if object.identity.is_new_to(self.holder) {
-            self.held.push(object.clone());
-            if object.first_use.is_pending() {
-                self.first_uses
-                    .undecided
-                    .push(NewObject::Buffer(Arc::clone(object)));
-            }
+        if buffer.object.identity.is_new_to(self.holder) {
+            self.hold_new_buffer(&buffer.object);
+        }
+    }
+
+    #[inline(never)]
+    fn hold_new_buffer(&mut self, object: &Arc<BufferObject>) {
+        self.held.push(object.clone());
+        if object.first_use.is_pending() {
+            let object = NewObject::Buffer(Arc::clone(object));
+            self.first_uses.undecided.push(object);
         }
     }
 
@@ -106,6 +111,7 @@ impl Workspace {
     }
 
     /// Notes that the next command reads or writes `buffer`.
+    #[inline]
     pub fn touch_buffer<T>(&mut self, buffer: &Buffer<T>, writes: bool) {
         self.hold_buffer(buffer);
         let start = buffer.byte_offset();

@@ -35,10 +35,10 @@ pub(super) struct Part {
     layers: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy)]
 pub(in crate::gpu) struct View {
     pub raw: vk::ImageView,
-    id: u64,
+    pub id: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
