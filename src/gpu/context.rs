@@ -96,6 +96,11 @@ impl Gpu {
         Arc::clone(value).downcast().unwrap_or_default()
     }
 
+    /// How many threads a call may spread over.
+    pub(crate) fn threads(&self) -> usize {
+        self.device().threads
+    }
+
     pub(super) fn device(&self) -> &Arc<Device> {
         &self.0.device
     }

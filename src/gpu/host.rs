@@ -93,7 +93,7 @@ impl Gpu {
     /// What `host` says is true, and its handles stay alive until [`shutdown`](Self::shutdown).
     pub unsafe fn adopt(host: Host) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let device = unsafe { Device::new(&host, None)? };
+        let device = unsafe { Device::new(&host, None, 1)? };
         let source = match host.progress {
             Progress::Timeline(semaphore) => {
                 Source::Semaphore(Semaphore::borrow(&device, semaphore)?)

@@ -12,6 +12,7 @@ mod frame;
 mod headless;
 mod host;
 mod loader;
+pub(crate) mod parallel;
 mod pipeline;
 mod readback;
 mod record;

@@ -82,7 +82,7 @@ impl Bindings {
         given.sort_by_key(|(_, (time, _))| *time);
         let mut bindings = Self::new(to);
         for (name, (_, source)) in given {
-            if let Ok(name) = to.names.resolve(&from[name].text) {
+            if let Some(name) = to.names.find(&from[name].text) {
                 bindings.set(to, name, source.clone())?;
             }
         }

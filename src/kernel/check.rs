@@ -3,7 +3,7 @@
 use super::BindingFault;
 use super::formats;
 use super::value::{Elements, Resources, Source};
-use crate::gpu::{Image, ImageKind, ResourceRef};
+use crate::gpu::{Image, ImageKind, Resource, ResourceRef};
 use crate::shader::{BindingKind, ImageDimension, ImageType, ScalarKind, Struct, Type};
 
 /// The type of the first member of a block that `FANOUT_APPEND_BUFFER` declares.
@@ -12,7 +12,7 @@ const APPEND_HEADER: &str = "fanout_AppendHeader";
 const WORD_BYTES: u32 = 4;
 
 /// Checks each resource of `source` against a descriptor's declaration.
-#[inline]
+#[inline(always)]
 pub(super) fn descriptors(
     kind: &BindingKind,
     rule: &BufferRule,
@@ -20,11 +20,21 @@ pub(super) fn descriptors(
 ) -> Result<(), BindingFault> {
     match source.resources() {
         Resources::One(resource) => descriptor(kind, rule, source, resource),
-        Resources::List([]) => Err(wrong_kind(kind, rule, source)),
-        Resources::List(resources) => resources
-            .iter()
-            .try_for_each(|resource| descriptor(kind, rule, source, resource.borrowed())),
+        Resources::List(resources) => list(kind, rule, source, resources),
     }
+}
+
+#[inline(never)]
+fn list(
+    kind: &BindingKind,
+    rule: &BufferRule,
+    source: &Source<'_>,
+    resources: &[Resource],
+) -> Result<(), BindingFault> {
+    if resources.is_empty() {
+        return Err(wrong_kind(kind, rule, source));
+    }
+    (resources.iter()).try_for_each(|resource| descriptor(kind, rule, source, resource.borrowed()))
 }
 
 #[inline(always)]

@@ -7,10 +7,14 @@ use smallvec::SmallVec;
 
 use super::gather::{Gathered, Override, Values};
 use super::grid::Grid;
+use super::names::Name;
 use super::pipelines::Found;
 use super::{AppendBuffer, BindingFault, Kernel, KernelError, Kernels, Key, Value};
 use crate::Result;
 use crate::gpu::{self, Buffer, Recorder, RepeatKey, ResourceRef};
+
+/// Few dispatches have more values of their own, so the list seldom has to grow.
+const USUAL_OVERRIDES: usize = 8;
 
 /// One dispatch in the making, from [`Kernels::dispatch`].
 ///
@@ -54,24 +58,41 @@ impl<'a> Dispatch<'a> {
     }
 
     /// Sets a resource or a constant for this dispatch alone, as [`Kernels::set`] does for all.
-    #[inline]
+    #[inline(always)]
     pub fn with<'k>(mut self, name: impl Into<Key<'k>>, value: impl Into<Value<'a>>) -> Self {
-        self.add_override(name.into(), value.into());
-        self
-    }
-
-    #[inline]
-    fn add_override(&mut self, key: Key<'_>, Value(source): Value<'a>) {
-        let name = match self.kernels.resolve(key) {
-            Ok(index) => &self.kernels.program.names[index],
-            Err(error) => return self.note_bad_name(error),
+        let key = name.into();
+        let Some(index) = self.kernels.index_of(key) else {
+            self.note_bad_name(key.name);
+            return self;
         };
-        if let Some((&target, others)) = name.targets.split_last() {
-            for &target in others {
+        let name = &self.kernels.program.names[index];
+        match &name.targets[..] {
+            [target] if self.overrides.len() < self.overrides.capacity() => {
+                let Value(source) = value.into();
                 self.overrides.push(Override {
                     name,
                     target,
-                    source: source.clone(),
+                    source,
+                });
+            }
+            _ => self.add_overrides(name, value.into()),
+        }
+        self
+    }
+
+    /// Kept out of line, so that [`with`](Self::with) is only a few stores.
+    #[inline(never)]
+    fn add_overrides(&mut self, name: &'a Name, Value(source): Value<'a>) {
+        if self.overrides.capacity() == 0 {
+            self.overrides = Vec::with_capacity(USUAL_OVERRIDES);
+        }
+        if let Some((target, others)) = name.targets.split_last() {
+            for target in others {
+                let source = source.clone();
+                self.overrides.push(Override {
+                    name,
+                    target,
+                    source,
                 });
             }
             self.overrides.push(Override {
@@ -83,8 +104,10 @@ impl<'a> Dispatch<'a> {
     }
 
     #[cold]
-    fn note_bad_name(&mut self, error: KernelError) {
-        self.bad_name.get_or_insert_with(|| Box::new(error));
+    fn note_bad_name(&mut self, name: &str) {
+        let names = &self.kernels.program.names;
+        self.bad_name
+            .get_or_insert_with(|| Box::new(names.refusal(name)));
     }
 
     /// Numbers the groups of [`groups`](Self::groups) from `first`. The last one must be within the

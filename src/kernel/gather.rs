@@ -16,7 +16,7 @@ use crate::gpu::{BindingKind, Buffer, ResourceRef};
 /// A value for one dispatch.
 pub(super) struct Override<'a> {
     pub name: &'a Name,
-    pub target: Target,
+    pub target: &'a Target,
     pub source: Source<'a>,
 }
 
@@ -244,7 +244,7 @@ impl<'a> Values<'a> {
         let block = &mut gathered.bytes[start..];
         let is_for_block = |given: &&Override<'_>| {
             given.target.slot == uses.slot
-                && slot.descriptor_for(&given.target, &given.source).is_none()
+                && slot.descriptor_for(given.target, &given.source).is_none()
         };
         for Override {
             name,

@@ -8,7 +8,7 @@ use ash::vk;
 use super::bindings::Bindings;
 use super::program::{Program, unique_number};
 use super::{Dispatch, Kernel, KernelError, Value, Variant};
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, parallel};
 use crate::shader::Shader;
 use crate::{Error, Result};
 
@@ -35,7 +35,7 @@ pub struct Handle {
 /// A name in a shader: a `&str` or a [`&Handle`](Handle).
 #[derive(Clone, Copy, Debug)]
 pub struct Key<'a> {
-    name: &'a str,
+    pub(super) name: &'a str,
     /// The program that the name was looked up in, and its index there.
     known: Option<(u64, usize)>,
 }
@@ -132,6 +132,20 @@ impl Kernels {
         Variant::new(self, name)
     }
 
+    /// Finds several kernels, in their order. A [`Headless`](crate::Headless) device makes their
+    /// pipelines on several threads.
+    ///
+    /// # Errors
+    ///
+    /// That of the first variant that [`Variant::find`] fails for.
+    pub fn find_all<'a>(
+        &self,
+        variants: impl IntoIterator<Item = Variant<'a>>,
+    ) -> Result<Vec<Kernel>> {
+        let variants = Vec::from_iter(variants).into_iter();
+        parallel::try_map(self.gpu.threads(), variants, Variant::find)
+    }
+
     /// Says why the device cannot run a kernel, without making a pipeline.
     pub fn check_device(&self, name: &str) -> Result<()> {
         self.variant(name).check_device()
@@ -158,14 +172,14 @@ impl Kernels {
     pub fn handle(&self, name: &str) -> Result<Handle> {
         Ok(Handle {
             program: self.program.identity.program,
-            index: self.program.names.resolve(name)?,
+            index: self.resolve(name.into())?,
             name: name.into(),
         })
     }
 
     /// Whether the shader has a resource or a constant that can be set by this name.
     pub fn has(&self, name: &str) -> bool {
-        self.program.names.resolve(name).is_ok()
+        self.program.names.find(name).is_some()
     }
 
     /// Checks that everything a kernel uses has been set.
@@ -251,11 +265,16 @@ impl Kernels {
 
     /// The index of a name in the program.
     #[inline]
-    pub(super) fn resolve(&self, key: Key<'_>) -> Result<usize, KernelError> {
+    pub(super) fn index_of(&self, key: Key<'_>) -> Option<usize> {
         match key.known {
-            Some((program, index)) if program == self.program.identity.program => Ok(index),
-            _ => self.program.names.resolve(key.name),
+            Some((program, index)) if program == self.program.identity.program => Some(index),
+            _ => self.program.names.find(key.name),
         }
+    }
+
+    fn resolve(&self, key: Key<'_>) -> Result<usize, KernelError> {
+        self.index_of(key)
+            .ok_or_else(|| self.program.names.refusal(key.name))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::slots::{LIBRARY_PREFIX, Slot, Slots};
 use super::{BindingFault, KernelError};
 use crate::shader::{BindingKind, Shader};
@@ -38,10 +40,11 @@ pub(super) struct Name {
     refusal: Option<KernelError>,
 }
 
-/// Every name of a shader, sorted for look-up.
+/// Every name of a shader.
 pub(super) struct Names {
     shader: String,
     names: Vec<Name>,
+    positions: FxHashMap<Box<str>, usize>,
 }
 
 impl Names {
@@ -88,9 +91,11 @@ impl Names {
                 meanings: name.meanings.clone(),
             });
         }
-        names.sort_by(|a, b| order(&a.text).cmp(&order(&b.text)));
         Self {
             shader: shader.name().to_owned(),
+            positions: (names.iter().map(|name| name.text.as_str().into()))
+                .zip(0..)
+                .collect(),
             names,
         }
     }
@@ -101,25 +106,32 @@ impl Names {
 
     /// The index of a name that can be set.
     #[inline]
-    pub fn resolve(&self, text: &str) -> Result<usize, KernelError> {
-        let index = self
-            .position(text)
-            .or_else(|| self.unused_member(text))
-            .ok_or_else(|| self.unknown(text))?;
-        self.names[index]
-            .refusal
-            .as_ref()
-            .map_or(Ok(index), |refusal| Err(refusal.clone()))
+    pub fn find(&self, text: &str) -> Option<usize> {
+        self.declared(text)
+            .filter(|&index| self.names[index].refusal.is_none())
+    }
+
+    /// Why [`find`](Self::find) gives nothing for a name.
+    #[cold]
+    pub fn refusal(&self, text: &str) -> KernelError {
+        let refusal = self
+            .declared(text)
+            .and_then(|index| self.names[index].refusal.clone());
+        refusal.unwrap_or_else(|| self.unknown(text))
+    }
+
+    #[inline]
+    fn declared(&self, text: &str) -> Option<usize> {
+        self.position(text).or_else(|| self.unused_member(text))
     }
 
     #[inline]
     fn position(&self, text: &str) -> Option<usize> {
-        self.names
-            .binary_search_by(|name| order(&name.text).cmp(&order(text)))
-            .ok()
+        self.positions.get(text).copied()
     }
 
     /// Unused names are known only one by one, so `block.member` is taken apart.
+    #[cold]
     fn unused_member(&self, text: &str) -> Option<usize> {
         let unused = |part| {
             self.position(part)
@@ -129,7 +141,6 @@ impl Names {
         unused(member).and(unused(block))
     }
 
-    #[cold]
     fn unknown(&self, text: &str) -> KernelError {
         let listed = self
             .names
@@ -154,11 +165,6 @@ impl std::ops::Index<usize> for Names {
     fn index(&self, index: usize) -> &Name {
         &self.names[index]
     }
-}
-
-/// Lengths are compared first, which settles most comparisons without reading the text.
-fn order(text: &str) -> (usize, &str) {
-    (text.len(), text)
 }
 
 #[derive(Default)]

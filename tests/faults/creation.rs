@@ -157,7 +157,7 @@ fn persist<T, F: Fault>(
 
 /// Dropping it checks that no Vulkan object was leaked.
 fn intercepted_gpu() -> Result<TestGpu> {
-    support::try_gpu_with(|builder| builder.entry(driver::entry()))
+    support::try_gpu_with(|builder| builder.entry(driver::entry()).threads(1))
 }
 
 #[test]

@@ -21,7 +21,13 @@ fn gpus() -> impl Iterator<Item = TestGpu> {
         let lower = move |capabilities: &mut Capabilities| {
             capabilities.features.timeline_semaphore = timeline
         };
-        support::gpu_with(|builder| builder.entry(driver::entry()).timeout(TIMEOUT).lower(lower))
+        support::gpu_with(|builder| {
+            builder
+                .entry(driver::entry())
+                .threads(1)
+                .timeout(TIMEOUT)
+                .lower(lower)
+        })
     })
 }
 

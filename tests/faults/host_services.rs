@@ -1,10 +1,10 @@
 //! What the library asks of a host's device, seen from the driver's side.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use fanout::Result;
 use fanout::gpu::{Host, vk};
+use fanout::{Kernels, Result};
 
 use crate::driver::{self, Call, Detail};
 use crate::job::Job;
@@ -42,6 +42,22 @@ fn a_guest_never_submits_or_waits() -> Result<()> {
             || name.contains("CommandPool")),
         "{names:?}"
     );
+    Ok(())
+}
+
+#[test]
+fn a_guest_makes_every_pipeline_on_the_callers_thread() -> Result<()> {
+    let host = host_with(|_| ());
+    let source = "layout(local_size_x_id = 0) in; void main() {}";
+    let kernels = Kernels::new(&host.gpu, &fanout::compile::source("sized.comp", source)?)?;
+    let made_here = Rc::new(Cell::new(0));
+    let counted = Rc::clone(&made_here);
+    let _interception = driver::intercept(move |call| {
+        counted.set(counted.get() + u32::from(call.name == "vkCreateComputePipelines"));
+        None
+    });
+    kernels.find_all((1..=8u32).map(|size| kernels.variant("main").constant_id(0, size)))?;
+    assert_eq!(made_here.get(), 8);
     Ok(())
 }
 

@@ -92,6 +92,17 @@ fn large_data_makes_the_round_trip_through_bounded_staging() -> Result<()> {
 }
 
 #[test]
+fn every_byte_arrives_when_threads_share_a_copy() -> Result<()> {
+    let gpu = support::gpu_with(|builder| builder.threads(3));
+    // No byte is zero, and the parts cannot be equal.
+    let data = Vec::from_iter(1..=251u8).repeat(30_011);
+    let buffer = gpu.buffer_from(&data)?;
+    assert!(gpu.download(&buffer)? == data);
+    assert!(gpu.run(|recorder| recorder.read(&buffer))?.get()? == data);
+    Ok(())
+}
+
+#[test]
 fn empty_buffers_work_everywhere() -> Result<()> {
     let gpu = support::gpu();
     let (empty, other) = (gpu.buffer::<u32>(0)?, gpu.buffer_from::<u32>(&[])?);

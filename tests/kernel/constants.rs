@@ -221,3 +221,24 @@ fn mistakes_with_specialization_constants_are_named() {
         );
     }
 }
+
+#[test]
+fn variants_found_together_keep_their_order_and_give_the_first_error() {
+    let gpu = support::gpu_with(|builder| builder.threads(4));
+    let kernels = kernels(&gpu, "layout(local_size_x_id = 0) in; void main() {}");
+    let sized = |size: u32| kernels.variant("main").constant_id(0, size);
+    let found = kernels.find_all((1..=9).map(sized)).unwrap();
+    assert!(
+        found
+            .iter()
+            .map(|kernel| kernel.workgroup_size()[0])
+            .eq(1..=9)
+    );
+
+    let variants = [
+        sized(10),
+        kernels.variant("Absent"),
+        kernels.variant("Gone"),
+    ];
+    crate::assert_mentions(kernels.find_all(variants), &["Absent"]);
+}

@@ -51,6 +51,8 @@ pub(super) struct Device {
     pub debug_utils: Option<ext::debug_utils::Device>,
     pub clock: Clock,
     pub non_coherent_atom: u64,
+    /// How many threads a call may spread over: one on a host's device, where we start none.
+    pub threads: usize,
     registry: Mutex<Registry>,
     next_id: AtomicU64,
     lost: AtomicBool,
@@ -62,7 +64,11 @@ pub(super) struct Device {
 impl Device {
     /// # Safety
     /// What `host` says is true.
-    pub unsafe fn new(host: &Host, owner: Option<Box<dyn Any + Send + Sync>>) -> Result<Arc<Self>> {
+    pub unsafe fn new(
+        host: &Host,
+        owner: Option<Box<dyn Any + Send + Sync>>,
+        threads: usize,
+    ) -> Result<Arc<Self>> {
         let loader = ash::StaticFn {
             get_instance_proc_addr: host.get_instance_proc_addr,
         };
@@ -131,6 +137,7 @@ impl Device {
                 valid_bits: family.timestamp_valid_bits,
             },
             non_coherent_atom: properties.limits.non_coherent_atom_size,
+            threads,
             registry: Mutex::new(Registry::new(allocator)),
             next_id: AtomicU64::new(1),
             lost: AtomicBool::new(false),

@@ -14,7 +14,7 @@ use crate::gpu::device::probe::device_name;
 use crate::gpu::error::vulkan_error;
 use crate::gpu::frame::{Semaphore, Source};
 use crate::gpu::loader::{self, changing_list};
-use crate::gpu::{Capabilities, FeatureRequest, Gpu, GpuError, Host};
+use crate::gpu::{Capabilities, FeatureRequest, Gpu, GpuError, Host, parallel};
 
 const DEVICE_VARIABLE: &str = "FANOUT_DEVICE";
 const NEWEST_VERSION: u32 = vk::API_VERSION_1_3;
@@ -52,6 +52,7 @@ pub struct HeadlessBuilder {
     listener: Option<Listener>,
     debug_labels: bool,
     timeout: Duration,
+    threads: Option<usize>,
     entry: Option<ash::Entry>,
 }
 
@@ -64,6 +65,7 @@ impl Default for HeadlessBuilder {
             listener: None,
             debug_labels: false,
             timeout: Duration::from_secs(600),
+            threads: None,
             entry: None,
         }
     }
@@ -113,6 +115,15 @@ impl HeadlessBuilder {
         Self { timeout, ..self }
     }
 
+    /// Sets how many threads, the caller's included, may share a long copy or the making of several
+    /// pipelines. With 0 or 1, none is started. The default is one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self {
+            threads: Some(threads),
+            ..self
+        }
+    }
+
     /// Uses this Vulkan loader in place of the system's.
     pub fn entry(self, entry: ash::Entry) -> Self {
         Self {
@@ -144,11 +155,12 @@ impl HeadlessBuilder {
         host.features = capabilities.features;
         host.debug_utils = owner.instance.has_debug_utils;
         host.ceiling = Some(capabilities);
+        let threads = self.threads.unwrap_or_else(parallel::cores);
         // SAFETY: the host describes the device just made, which has one queue of this family.
         let (queue, device) = unsafe {
             (
                 owner.raw.get_device_queue(queue_family, 0),
-                Device::new(&host, Some(Box::new(owner)))?,
+                Device::new(&host, Some(Box::new(owner)), threads)?,
             )
         };
         let source = match capabilities.features.timeline_semaphore {

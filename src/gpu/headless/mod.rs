@@ -19,6 +19,9 @@ use command_buffers::CommandBuffers;
 
 /// A Vulkan device of the library's own, for programs with no renderer. It derefs to [`Gpu`].
 ///
+/// Copies of several MiB to and from it are shared among [threads](HeadlessBuilder::threads), which end
+/// with the call.
+///
 /// ```
 /// let gpu = fanout::Headless::new()?;
 /// let numbers = gpu.buffer::<u32>(4)?;

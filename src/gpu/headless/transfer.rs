@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use crate::Result;
+use crate::gpu::resource::staging::filled_vec;
 use crate::gpu::{Buffer, BufferOptions, Headless, Image, Pending, Recorder};
 
 /// Two pieces of this size are staged at a time: the CPU copies one while the GPU copies the other.
@@ -84,13 +85,17 @@ impl Headless {
         pieces: impl IntoIterator<Item = P>,
         read: impl FnMut(&mut Recorder, P) -> Result<Pending<u8>>,
     ) -> Result<Vec<T>> {
-        let mut data = bytemuck::zeroed_vec(len);
-        let mut rest: &mut [u8] = bytemuck::cast_slice_mut(&mut data);
-        self.overlapped(pieces, read, |pending| {
-            rest = pending.get_into(std::mem::take(&mut rest))?;
-            Ok(())
-        })?;
-        Ok(data)
+        // SAFETY: each piece writes the start of what is left, and nothing is left in the end.
+        unsafe {
+            filled_vec(len, |mut rest| {
+                self.overlapped(pieces, read, |pending| {
+                    rest = pending.get_into(std::mem::take(&mut rest))?;
+                    Ok(())
+                })?;
+                assert!(rest.is_empty(), "the pieces make up the whole");
+                Ok(())
+            })
+        }
     }
 
     /// Runs a frame for each piece, two in flight, and hands each frame's result to `finish` in order.

@@ -5,6 +5,7 @@ pub(super) mod timestamp;
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -133,11 +134,12 @@ impl<T: Pod> Pending<T> {
     }
 
     /// Copies the data to the start of `target`, and returns the rest of `target`.
-    pub(super) fn get_into<'a>(&self, target: &'a mut [T]) -> Result<&'a mut [T]> {
-        let (head, rest) = target.split_at_mut(self.len);
-        self.receipt
-            .redeem()?
-            .read(0, bytemuck::cast_slice_mut(head))?;
+    pub(super) fn get_into<'a>(
+        &self,
+        target: &'a mut [MaybeUninit<u8>],
+    ) -> Result<&'a mut [MaybeUninit<u8>]> {
+        let (head, rest) = target.split_at_mut(self.len * size_of::<T>());
+        self.receipt.redeem()?.read(head)?;
         Ok(rest)
     }
 }

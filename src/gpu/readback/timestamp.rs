@@ -39,12 +39,9 @@ impl Timestamp {
     }
 
     fn ticks(&self) -> Result<u64> {
-        let mut ticks = 0u64;
-        self.receipt.redeem()?.read(
-            u64::from(self.query) * TICK_BYTES,
-            bytemuck::bytes_of_mut(&mut ticks),
-        )?;
-        Ok(ticks)
+        self.receipt
+            .redeem()?
+            .read_u64(u64::from(self.query) * TICK_BYTES)
     }
 }
 

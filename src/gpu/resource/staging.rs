@@ -1,5 +1,7 @@
 //! Buffers that the CPU can reach, and a pool of them.
 
+use std::convert::Infallible;
+use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, Weak};
@@ -11,13 +13,16 @@ use rustc_hash::FxHashMap;
 use crate::Result;
 use crate::gpu::device::Device;
 use crate::gpu::device::objects::Placement;
-use crate::gpu::{Buffer, BufferOptions, GpuError, MemoryUse, lock};
+use crate::gpu::{Buffer, BufferOptions, GpuError, MemoryUse, lock, parallel};
 
 const STAMP_BYTES: u64 = size_of::<u64>() as u64;
 /// The most that the pool keeps unused.
 const IDLE_BYTES: u64 = 128 << 20;
 /// How many frames a buffer may go unused before the pool frees it.
 const IDLE_FRAMES: u64 = 64;
+/// A long copy gets a thread for each part of this size, which takes far longer to copy than a
+/// thread does to start.
+const BYTES_FOR_A_THREAD: usize = 2 << 20;
 
 /// A mapped buffer. One for readback ends in a word that the GPU stamps to show that it wrote it.
 #[derive(Clone)]
@@ -60,9 +65,12 @@ impl MappedBuffer {
     }
 
     pub fn stamp(&self) -> Result<u64> {
-        let mut stamp = 0u64;
-        self.read(self.stamp_offset(), bytemuck::bytes_of_mut(&mut stamp))?;
-        Ok(stamp)
+        self.read_u64(self.stamp_offset())
+    }
+
+    /// Reads a number that a finished frame wrote.
+    pub fn read_u64(&self, offset: u64) -> Result<u64> {
+        self.with_bytes(offset, size_of::<u64>(), bytemuck::pod_read_unaligned)
     }
 
     /// Writes bytes that no frame in flight uses.
@@ -70,11 +78,10 @@ impl MappedBuffer {
         let (placement, start) = self.mapping()?;
         self.assert_inside(offset, bytes.len());
         // SAFETY: the range lies in a live mapping, and belongs to the caller alone.
-        unsafe {
-            start
-                .add(offset as usize)
-                .copy_from_nonoverlapping(NonNull::from(bytes).cast(), bytes.len())
+        let target = unsafe {
+            std::slice::from_raw_parts_mut(start.add(offset as usize).cast().as_ptr(), bytes.len())
         };
+        copy(bytes, target, self.device().threads);
         if let Some(range) = self.incoherent_range(placement, offset, bytes.len()) {
             // SAFETY: the range is mapped, and made of whole atoms.
             self.device().check("vkFlushMappedMemoryRanges", unsafe {
@@ -86,16 +93,21 @@ impl MappedBuffer {
 
     /// Reads `len` elements that a finished frame wrote.
     pub fn to_vec<T: Pod>(&self, len: usize) -> Result<Vec<T>> {
-        let mut data = bytemuck::zeroed_vec(len);
-        self.read(0, bytemuck::cast_slice_mut(&mut data))?;
-        Ok(data)
+        // SAFETY: `read` writes every byte that it is given, unless it fails.
+        unsafe { filled_vec(len, |bytes| self.read(bytes)) }
     }
 
-    /// Reads bytes that a finished frame wrote.
-    pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+    /// Fills `target` with the first bytes, which a finished frame wrote.
+    pub fn read(&self, target: &mut [MaybeUninit<u8>]) -> Result<()> {
+        self.with_bytes(0, target.len(), |bytes| {
+            copy(bytes, target, self.device().threads)
+        })
+    }
+
+    fn with_bytes<R>(&self, offset: u64, len: usize, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
         let (placement, start) = self.mapping()?;
-        self.assert_inside(offset, bytes.len());
-        if let Some(range) = self.incoherent_range(placement, offset, bytes.len()) {
+        self.assert_inside(offset, len);
+        if let Some(range) = self.incoherent_range(placement, offset, len) {
             // SAFETY: the range is mapped, and made of whole atoms.
             let invalidated =
                 unsafe { self.device().raw.invalidate_mapped_memory_ranges(&[range]) };
@@ -103,14 +115,9 @@ impl MappedBuffer {
                 .check("vkInvalidateMappedMemoryRanges", invalidated)?;
         }
         // SAFETY: the range lies in a live mapping, which the GPU has finished writing.
-        unsafe {
-            std::ptr::copy_nonoverlapping(
-                start.add(offset as usize).as_ptr(),
-                bytes.as_mut_ptr(),
-                bytes.len(),
-            )
-        };
-        Ok(())
+        Ok(read(unsafe {
+            std::slice::from_raw_parts(start.add(offset as usize).as_ptr(), len)
+        }))
     }
 
     fn assert_inside(&self, offset: u64, len: usize) {
@@ -160,6 +167,44 @@ impl MappedBuffer {
                 .size(end - start)
         })
     }
+}
+
+/// One core alone neither fills the bus nor brings in new pages as fast as the GPU copies.
+fn copy(source: &[u8], target: &mut [MaybeUninit<u8>], threads: usize) {
+    let copy_part = |(source, target): (&[u8], &mut [MaybeUninit<u8>])| {
+        // SAFETY: any bytes are valid as bytes that may be uninitialised.
+        target.copy_from_slice(unsafe {
+            std::slice::from_raw_parts(source.as_ptr().cast(), source.len())
+        });
+        Ok::<_, Infallible>(())
+    };
+    let threads = threads.min(source.len() / BYTES_FOR_A_THREAD).max(1);
+    let part = source.len().div_ceil(threads).max(1);
+    let Ok(_) = parallel::try_map(
+        threads,
+        source.chunks(part).zip(target.chunks_mut(part)),
+        copy_part,
+    );
+}
+
+/// A list of `len` elements, whose memory is not cleared before `fill` writes it.
+///
+/// # Safety
+/// `fill` writes every byte, unless it fails.
+pub(in crate::gpu) unsafe fn filled_vec<T: Pod>(
+    len: usize,
+    fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> Result<()>,
+) -> Result<Vec<T>> {
+    let mut data = Vec::<T>::with_capacity(len);
+    // SAFETY: the list has room for this many bytes. They are then written, and any make a `Pod`.
+    unsafe {
+        fill(std::slice::from_raw_parts_mut(
+            data.as_mut_ptr().cast(),
+            len * size_of::<T>(),
+        ))?;
+        data.set_len(len);
+    }
+    Ok(data)
 }
 
 /// A buffer on loan from the pool. Whoever holds it keeps it until the GPU has finished with it.
