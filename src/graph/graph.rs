@@ -9,7 +9,7 @@ use bytemuck::NoUninit;
 use super::growth::{Forecast, Growth};
 use super::input::{Feed, records_by_queue};
 use super::reports::Reports;
-use super::run::Job;
+use super::run::{Job, KnownSchedule};
 use super::schedule::Effort;
 use super::services::Services;
 use super::shape::Fitted;
@@ -47,6 +47,7 @@ pub struct Graph {
     pub(super) job_passes: Vec<u32>,
     /// What a frame's work records. It rises when work is left and the queues cannot grow.
     pub(super) frame_effort: Effort,
+    pub(super) frame_schedule: Option<KnownSchedule>,
 }
 
 impl Graph {
@@ -118,6 +119,7 @@ impl Graph {
             sweeps: 0,
             job_passes: vec![0; fitted.plan.components.len()],
             frame_effort: Effort::full(&fitted),
+            frame_schedule: None,
             fitted: Arc::new(fitted),
             options,
         })

@@ -90,29 +90,21 @@ impl Readout<'_> {
 
     /// Adds up the shards, and fills in the counters that follow from others.
     pub fn statistics(&self, layout: &Arc<Layout>, outputs: &[OutputCount]) -> Result<Snapshot> {
-        let mut total = Snapshot::default();
-        for shard in self.shards() {
-            total.accumulate(&Snapshot::from_words(layout.clone(), shard)?)?;
-        }
-        let counters = total
-            .nodes()
+        let mut total = Snapshot::from_words(layout.clone(), self.shards())?;
+        for (counters, node) in total
+            .counters_mut()
+            .iter_mut()
             .zip(&self.fitted.graph.nodes)
-            .map(|((_, counters), node)| {
-                let mut counters = *counters;
-                counters.output_records = outputs[node.outputs.clone()]
-                    .iter()
-                    .map(|output| output.records)
-                    .fold(0, u64::saturating_add);
-                if node.launch == Launch::Thread {
-                    counters.input_records = counters.launches;
-                }
-                counters
-            });
-        Snapshot::new(
-            layout.clone(),
-            Vec::from_iter(counters),
-            Vec::from_iter(total.gauges().map(|(_, peak)| peak)),
-        )
+        {
+            counters.output_records = outputs[node.outputs.clone()]
+                .iter()
+                .map(|output| output.records)
+                .fold(0, u64::saturating_add);
+            if node.launch == Launch::Thread {
+                counters.input_records = counters.launches;
+            }
+        }
+        Ok(total)
     }
 
     pub fn offenders(&self) -> Vec<Offender> {

@@ -32,6 +32,13 @@ pub(super) struct Job {
     moved: Option<(Frame, Storage)>,
 }
 
+/// The last schedule with all that it follows from, since a frame is usually like the one before.
+pub(super) struct KnownSchedule {
+    forecast: Arc<Forecast>,
+    effort: Effort,
+    schedule: Arc<Schedule>,
+}
+
 /// What a new run starts from.
 struct Start<'a> {
     feeds: Vec<Feed<'a>>,
@@ -45,7 +52,7 @@ struct Work<'a> {
     kernels: &'a Kernels,
     feeds: &'a [Feed<'a>],
     forecast: &'a Forecast,
-    effort: &'a Effort,
+    schedule: &'a Schedule,
     is_first_call: bool,
     is_job: bool,
 }
@@ -114,12 +121,13 @@ impl Graph {
             let parts = records.div_ceil(self.fitted.input_room(queue, capacities[queue]));
             effort.sweeps = effort.sweeps.max(parts.try_into().unwrap_or(u32::MAX));
         }
+        let schedule = self.schedule_for_frame(&forecast, effort);
         let work = Work {
             serial: self.next_serial(),
             kernels: &self.kernels,
             feeds: &feeds,
             forecast: &forecast,
-            effort: &effort,
+            schedule: &schedule,
             is_first_call: true,
             is_job: false,
         };
@@ -127,6 +135,17 @@ impl Graph {
         self.serial = work.serial;
         self.commit(recorded);
         Ok(())
+    }
+
+    fn schedule_for_frame(&mut self, forecast: &Arc<Forecast>, effort: Effort) -> Arc<Schedule> {
+        let known = (self.frame_schedule.take())
+            .filter(|known| Arc::ptr_eq(&known.forecast, forecast) && known.effort == effort)
+            .unwrap_or_else(|| KnownSchedule {
+                schedule: Arc::new(self.schedule(forecast, &effort)),
+                forecast: forecast.clone(),
+                effort,
+            });
+        self.frame_schedule.insert(known).schedule.clone()
     }
 
     /// Starts a job and records its first passes. The job keeps the resources, constants and inputs that
@@ -157,7 +176,8 @@ impl Graph {
         let resized =
             self.growth
                 .before_run(&self.fitted, &job.forecast, &self.storage.capacities, false);
-        let recorded = self.record(recorder, &found, &job.work(), resized)?;
+        let schedule = self.schedule(&job.forecast, &job.effort);
+        let recorded = self.record(recorder, &found, &job.work(&schedule), resized)?;
         self.serial = job.serial;
         self.job = Some(Job {
             has_started: true,
@@ -188,7 +208,8 @@ impl Graph {
         let moved = grown
             .as_ref()
             .map(|_| (recorder.watch(), self.storage.clone()));
-        let recorded = self.record(recorder, found, &job.work(), grown)?;
+        let schedule = self.schedule(&job.forecast, &job.effort);
+        let recorded = self.record(recorder, found, &job.work(&schedule), grown)?;
         self.commit(recorded);
         if let Some(job) = &mut self.job {
             job.moved = moved.or(job.moved.take());
@@ -296,7 +317,7 @@ impl Graph {
     ) -> Result<Recorded> {
         let fitted = &*self.fitted;
         let (mut storage, mut cleanup) = (self.storage.clone(), self.cleanup.clone());
-        let schedule = self.schedule(work.forecast, work.effort);
+        let schedule = work.schedule;
         let report = recorder.labelled(&fitted.name, |recorder| {
             if work.is_first_call {
                 storage.use_constants(&self.constants);
@@ -334,7 +355,7 @@ impl Graph {
                 found,
                 feeds: work.feeds,
                 worst: &work.forecast.worst,
-                schedule: &schedule,
+                schedule,
                 sweeps_before: self.sweeps,
                 is_first_call: work.is_first_call,
                 discards: !work.is_job,
@@ -402,13 +423,13 @@ impl Graph {
 }
 
 impl Job {
-    fn work(&self) -> Work<'_> {
+    fn work<'a>(&'a self, schedule: &'a Schedule) -> Work<'a> {
         Work {
             serial: self.serial,
             kernels: &self.kernels,
             feeds: &self.feeds,
             forecast: &self.forecast,
-            effort: &self.effort,
+            schedule,
             is_first_call: !self.has_started,
             is_job: true,
         }

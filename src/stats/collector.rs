@@ -166,7 +166,7 @@ impl Stats {
     }
 
     fn decode(&self, readback: Readback<u32>) -> Result<FrameSnapshot> {
-        let snapshot = Snapshot::from_words(self.layout.clone(), &readback.data)?;
+        let snapshot = Snapshot::from_words(self.layout.clone(), [&readback.data[..]])?;
         let unknown = readback.data.iter().skip(self.layout.word_count());
         if let Some((&word, kind)) = unknown
             .zip(UNKNOWN_INDEX_WORDS)

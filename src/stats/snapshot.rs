@@ -90,19 +90,34 @@ impl Snapshot {
         })
     }
 
-    /// Decodes the first [`Layout::word_count`] words; any after those are the caller's own.
-    pub(crate) fn from_words(layout: Arc<Layout>, words: &[u32]) -> Result<Self> {
-        let words = words.get(..layout.word_count()).unwrap_or(words);
-        check_length(&layout, "words", layout.word_count(), words.len())?;
-        let (nodes, gauge_peaks) = words.split_at(words.len() - layout.gauges().len());
-        Ok(Self {
-            nodes: nodes
+    /// Adds up copies of the counters. Each starts with [`Layout::word_count`] words; any after
+    /// those are the caller's own.
+    pub(crate) fn from_words<'a>(
+        layout: Arc<Layout>,
+        copies: impl IntoIterator<Item = &'a [u32]>,
+    ) -> Result<Self> {
+        let mut nodes = vec![NodeCounters::default(); layout.nodes().len()];
+        let mut gauge_peaks = vec![0; layout.gauges().len()];
+        for words in copies {
+            let words = words.get(..layout.word_count()).unwrap_or(words);
+            check_length(&layout, "words", layout.word_count(), words.len())?;
+            let (node_words, peaks) = words.split_at(words.len() - gauge_peaks.len());
+            let counters = node_words
                 .chunks_exact(counters::WORDS_PER_NODE)
-                .map(NodeCounters::from_words)
-                .collect(),
-            gauge_peaks: gauge_peaks.to_vec(),
+                .map(NodeCounters::from_words);
+            add_counters(&layout, &mut nodes, counters)?;
+            raise_peaks(&mut gauge_peaks, peaks);
+        }
+        Ok(Self {
             layout,
+            nodes,
+            gauge_peaks,
         })
+    }
+
+    /// For counters that follow from others, in the layout's order.
+    pub(crate) fn counters_mut(&mut self) -> &mut [NodeCounters] {
+        &mut self.nodes
     }
 
     /// The names and limits.
@@ -155,8 +170,12 @@ impl Snapshot {
             self.clone_from(frame);
             return Ok(());
         }
-        let difference = first_difference("nodes", self.layout.nodes(), frame.layout.nodes())
-            .or_else(|| first_difference("gauges", self.layout.gauges(), frame.layout.gauges()));
+        let difference = if Arc::ptr_eq(&self.layout, &frame.layout) {
+            None
+        } else {
+            first_difference("nodes", self.layout.nodes(), frame.layout.nodes())
+                .or_else(|| first_difference("gauges", self.layout.gauges(), frame.layout.gauges()))
+        };
         if let Some(difference) = difference {
             return Err(StatsError::ShapeMismatch {
                 total: self.layout.name().to_owned(),
@@ -165,21 +184,32 @@ impl Snapshot {
             }
             .into());
         }
-        self.nodes = self
-            .nodes()
-            .zip(&frame.nodes)
-            .map(|((node, total), added)| {
-                total
-                    .checked_add(added)
-                    .ok_or_else(|| StatsError::CountOverflow {
-                        node: node.name.clone(),
-                    })
-            })
-            .collect::<Result<_, _>>()?;
-        for (total, &peak) in self.gauge_peaks.iter_mut().zip(&frame.gauge_peaks) {
-            *total = peak.max(*total);
-        }
+        let mut nodes = self.nodes.clone();
+        add_counters(&self.layout, &mut nodes, frame.nodes.iter().copied())?;
+        self.nodes = nodes;
+        raise_peaks(&mut self.gauge_peaks, &frame.gauge_peaks);
         Ok(())
+    }
+}
+
+/// After an error, some of `totals` have been added to.
+fn add_counters(
+    layout: &Layout,
+    totals: &mut [NodeCounters],
+    added: impl Iterator<Item = NodeCounters>,
+) -> Result<()> {
+    for ((total, added), node) in totals.iter_mut().zip(added).zip(layout.nodes()) {
+        let overflow = || StatsError::CountOverflow {
+            node: node.name.clone(),
+        };
+        *total = total.checked_add(&added).ok_or_else(overflow)?;
+    }
+    Ok(())
+}
+
+fn raise_peaks(totals: &mut [u32], peaks: &[u32]) {
+    for (total, &peak) in totals.iter_mut().zip(peaks) {
+        *total = peak.max(*total);
     }
 }
 
@@ -234,14 +264,30 @@ mod tests {
             deepest_recursion: 12,
         };
         assert_eq!(
-            Snapshot::from_words(layout(), &words).unwrap(),
+            Snapshot::from_words(layout(), [&words[..]]).unwrap(),
             Snapshot::new(layout(), [counters], [13]).unwrap()
         );
     }
 
     #[test]
+    fn copies_add_their_counts_and_keep_the_highest_peaks() {
+        let first = [1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 7, 2, 3];
+        let second = [4, 0, 0, 0, 0, 0, 0, 0, 0, 0, 6, 5, 1];
+        let counters = NodeCounters {
+            launches: 5,
+            peak_requested_outputs: 7,
+            deepest_recursion: 5,
+            ..NodeCounters::default()
+        };
+        assert_eq!(
+            Snapshot::from_words(layout(), [&first[..], &second[..]]).unwrap(),
+            Snapshot::new(layout(), [counters], [3]).unwrap()
+        );
+    }
+
+    #[test]
     fn too_few_words_are_an_error() {
-        let error = Snapshot::from_words(layout(), &[0; 12]).unwrap_err();
+        let error = Snapshot::from_words(layout(), [&[0; 12][..]]).unwrap_err();
         assert!(error.to_string().contains("needs 13 words, but got 12"));
     }
 }
