@@ -21,6 +21,8 @@ const SOURCE: &str = "#version 450
 const NAMES: [&str; 4] = ["left", "right", "sum", "amount"];
 const DISPATCHES: usize = 500;
 const FRAMES: usize = 40;
+/// The contenders take turns, so that a change in the CPU's speed meets them all.
+const ROUNDS: usize = 3;
 /// Every device can bind a cell that starts at a multiple of this many words.
 const CELL_WORDS: usize = 64;
 
@@ -45,6 +47,8 @@ impl Pattern {
     }
 }
 
+type TimeFrames<'a> = &'a dyn Fn() -> Outcome<Vec<Duration>>;
+
 pub fn run(bench: &mut Bench<'_>) -> Outcome {
     let (gpu, shader) = (bench.gpu(), fanout::compile::source("add.comp", SOURCE)?);
     for (name, pattern) in [
@@ -57,11 +61,21 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
         };
         let job = Job::new(gpu, &shader, pattern)?;
         workload.set_items(DISPATCHES as u64);
-        workload.add_times(FANOUT, job.with_fanout(true)?);
-        workload.add_times("fanout, by name", job.with_fanout(false)?);
-        workload.add_times(PLAIN, job.with_ash(pattern == Pattern::Unchanged)?);
-        if pattern == Pattern::Recurring {
-            workload.add_times("plain Vulkan, sets kept", job.with_ash(true)?);
+        let contenders: [(&str, TimeFrames<'_>); 4] = [
+            (FANOUT, &|| job.with_fanout(true)),
+            ("fanout, by name", &|| job.with_fanout(false)),
+            (PLAIN, &|| job.with_ash(pattern == Pattern::Unchanged)),
+            ("plain Vulkan, sets kept", &|| job.with_ash(true)),
+        ];
+        let contenders = &contenders[..3 + usize::from(pattern == Pattern::Recurring)];
+        let mut times = vec![Vec::new(); contenders.len()];
+        for _ in 0..ROUNDS {
+            for ((_, time_frames), times) in contenders.iter().zip(&mut times) {
+                times.extend(time_frames()?);
+            }
+        }
+        for ((name, _), times) in contenders.iter().zip(times) {
+            workload.add_times(name, times);
         }
     }
     Ok(())
