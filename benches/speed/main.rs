@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use harness::Suite;
 
 const SUITES: &[Suite] = &[
-    // Each suite runs once on each queue family.
+    // Each suite is called once for each queue family.
     recording::run,
     append::run,
     graphs::run,

@@ -17,12 +17,12 @@ const TIME_FOR_CALLS: Duration = Duration::from_millis(40);
 
 pub fn run(bench: &mut Bench<'_>) -> Outcome {
     static FIRST_FAMILY: OnceLock<u32> = OnceLock::new();
-    transfers::run(bench)?;
-    // The rest is the CPU's work, which is the same for every queue family.
+    // This is mostly the CPU's work, so one queue family is enough.
     let family = bench.gpu().queue_family();
     if *FIRST_FAMILY.get_or_init(|| family) != family {
         return Ok(());
     }
+    transfers::run(bench)?;
     statistics::run(bench)?;
     start_up::run(bench)?;
     large_graphs::run(bench)
