@@ -4,7 +4,8 @@ use fanout::gpu::{Buffer, Headless};
 use fanout::graph::{Graph, GraphOptions, Input, Memory, Report, Timing};
 use fanout::stats::FindingKind;
 
-use crate::common::{SPREAD_AND_SUM, compile, counters, spread_sum};
+use crate::common::{SPREAD_AND_SUM, compile, counters, spread_sum, with_memory};
+use crate::memory::doubling;
 use crate::support;
 
 fn summing(gpu: &Headless, options: GraphOptions) -> fanout::Result<(Graph, Buffer<u32>)> {
@@ -130,6 +131,42 @@ fn each_frame_in_flight_gets_its_own_report_and_a_full_ring_loses_no_count() -> 
         counters(&frame(&gpu, &mut graph, 10)?, "Spread").launches,
         3 + 10
     );
+    Ok(())
+}
+
+#[test]
+fn a_frame_with_another_entry_gets_that_entrys_passes() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let shader = compile(
+        "#pragma node Left thread entry
+        void Left() {}
+        #pragma node Right thread entry
+        void Right() {}",
+    );
+    let mut graph = Graph::new(&gpu, &shader)?;
+    for entry in ["Left", "Right", "Left"] {
+        gpu.run(|recorder| graph.record_frame(recorder, &[Input::empty(entry, 3)]))?;
+        let report = graph.poll()?.expect("the frame is done");
+        assert_eq!(
+            (report.finished, counters(&report, entry).launches),
+            (true, 3)
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn the_same_frame_gets_more_passes_while_it_leaves_work_and_cannot_grow() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let mut graph = with_memory(&gpu, &compile(&doubling(8)), Memory::Minimum);
+    graph.set("total", &gpu.buffer::<u32>(1)?)?;
+    let mut next_frame = || {
+        let inputs = [Input::records("Double", &[[0u32; 16]])];
+        gpu.run(|recorder| graph.record_frame(recorder, &inputs))?;
+        Ok::<_, fanout::Error>(graph.poll()?.expect("the frame is done"))
+    };
+    let (first, second) = (next_frame()?, next_frame()?);
+    assert!(!first.finished && second.passes > first.passes);
     Ok(())
 }
 
