@@ -4,6 +4,7 @@
 //! holds its inputs and outputs and knows the right answer.
 
 mod broadcast;
+mod checksum;
 mod classify;
 mod koch;
 mod mandelbrot;
@@ -14,6 +15,7 @@ mod three_nodes;
 mod tree;
 #[path = "../../../tests/graph/tree_model.rs"]
 mod tree_model;
+mod wide;
 mod xray;
 
 use fanout::compile::Compiler;
@@ -51,6 +53,7 @@ const INCLUDES: &[(&str, &str)] = &[
     glsl!("grid.glsl"),
     glsl!("koch.glsl"),
     glsl!("levels.glsl"),
+    glsl!("wide.glsl"),
     glsl!(test "pcg.glsl"),
     glsl!(test "tree.glsl"),
     glsl!(example "mandelbrot.glsl"),
@@ -74,7 +77,8 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
     broadcast::run(bench)?;
     mandelbrot::run(bench)?;
     shortest_paths::run(bench)?;
-    xray::run(bench)
+    xray::run(bench)?;
+    wide::run(bench)
 }
 
 fn compile((name, text): (&str, &str), defines: &[(&str, u32)]) -> Outcome<Shader> {

@@ -90,6 +90,26 @@ impl<'a> Peer<'a> {
         peer.record_total = Some((total, levels.records_by_level.iter().sum()));
         Ok(peer)
     }
+
+    /// Adds the shader's `PrepareFinish`, and then its `Finish` on the grid that this left in `grid`.
+    pub fn then_finish(
+        mut self,
+        gpu: &Headless,
+        shader: &Shader,
+        grid: Buffer<u32>,
+    ) -> Outcome<Self> {
+        let mut pipeline = |kernel| self.plain.pipeline(shader, kernel, &[longest_row(gpu)]);
+        let (prepare, finish) = (pipeline("PrepareFinish")?, pipeline("Finish")?);
+        let earlier = self.commands;
+        self.commands = Box::new(move |commands| {
+            earlier(commands);
+            commands.barrier();
+            commands.dispatch(prepare, [1, 1, 1]);
+            commands.barrier_before_indirect();
+            commands.dispatch_indirect(finish, &grid, 0);
+        });
+        Ok(self)
+    }
 }
 
 /// Specialization constant 0 of every shader that includes `grid.glsl`.

@@ -53,7 +53,7 @@ impl Solution<'_> {
         self.measure_with(workload, &format!("fanout in {mebibytes} MiB"), options);
     }
 
-    fn measure_with(&self, workload: &mut Workload<'_, '_>, name: &str, options: GraphOptions) {
+    pub fn measure_with(&self, workload: &mut Workload<'_, '_>, name: &str, options: GraphOptions) {
         workload.measure(name, |gpu| {
             let is_counting = options.statistics;
             let mut graph = Graph::with_options(gpu, &self.shader, options)?;

@@ -1,30 +1,15 @@
 //! An irregular tree that doubles on each level, and a chain: the cost of a record and of a level.
 
-use fanout::gpu::{Buffer, Headless, Recorder};
 use fanout::graph::Input;
 
+use super::checksum::Checksum;
 use super::peer::{Levels, Peer};
 use super::runner::{Call, Solution};
 use super::tree_model::{ROOT, Tree};
-use super::{Problem, compile, glsl};
-use crate::harness::{Bench, Outcome, PLAIN, expect_equal};
+use super::{compile, glsl};
+use crate::harness::{Bench, Outcome, PLAIN};
 
 const CHAIN_DEPTH: u32 = 64;
-
-struct Checksum {
-    found: Buffer<u32>,
-    expected: u32,
-}
-
-impl Problem for Checksum {
-    fn clear(&self, rec: &mut Recorder) -> Outcome {
-        Ok(rec.fill(&self.found, 0)?)
-    }
-
-    fn check(&self, gpu: &Headless) -> Outcome {
-        expect_equal("checksum", gpu.download(&self.found)?[0], self.expected)
-    }
-}
 
 pub fn run(bench: &mut Bench<'_>) -> Outcome {
     let (depths, tight_mebibytes) = bench.size((&[8, 16, 20, 23][..], 16), (&[8, 16], 1));
