@@ -4,6 +4,9 @@
 #[path = "src/compile/mod.rs"]
 mod compile;
 
+#[path = "src/parallel.rs"]
+mod parallel;
+
 #[allow(dead_code, unused_imports, reason = "the library uses the rest")]
 #[path = "src/shader/mod.rs"]
 mod shader;

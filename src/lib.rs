@@ -25,6 +25,7 @@ pub mod shader;
 pub mod stats;
 
 mod error;
+mod parallel;
 
 /// The crate whose `Pod` trait marks what a buffer can hold.
 pub use bytemuck;

@@ -25,9 +25,6 @@ mod error;
 mod folder;
 mod graph;
 mod kernels;
-#[allow(clippy::duplicate_mod, reason = "the build script has no `gpu`")]
-#[path = "../gpu/parallel.rs"]
-mod parallel;
 mod pragma;
 mod preprocessed;
 mod sources;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::Path;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use shaderc::{CompilationArtifact, CompileOptions, IncludeType, ResolvedInclude, ShaderKind};
 
@@ -13,8 +13,9 @@ use super::sources::{Inputs, Sources, label};
 use super::text::{directive, is_identifier, map_lines};
 use super::{
     CompileError, Compiler, Diagnostic, MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_SOURCE_BYTES, Result,
-    bindings, graph, kernels, parallel, pragma,
+    bindings, graph, kernels, pragma,
 };
+use crate::parallel::{self, lock};
 use crate::shader::reflect::Module;
 use crate::shader::{Entry, Shader};
 
@@ -308,10 +309,6 @@ pub(super) fn compile_each<K: Sync>(
         .and_then(|jobs| jobs.parse().ok());
     let threads = parallel::cores().min(jobs.unwrap_or(usize::MAX));
     parallel::try_map(threads, kernels.iter(), compile)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// From the first item that comes again, to where it does.

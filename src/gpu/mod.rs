@@ -12,7 +12,6 @@ mod frame;
 mod headless;
 mod host;
 mod loader;
-pub(crate) mod parallel;
 mod pipeline;
 mod readback;
 mod record;
@@ -45,9 +44,4 @@ pub(crate) use pipeline::{BindingDesc, BindingKind, Pipeline, PipelineDesc};
 pub(crate) use record::dispatch::{Dispatch, Grid, Resource, ResourceRef};
 pub(crate) use record::repeat::RepeatKey;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Locks past a panic on another thread, so that frames still retire and objects are still freed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::parallel::lock;

@@ -1,14 +1,15 @@
 //! The kernels of one shader, with the values that they share.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ash::vk;
 
 use super::bindings::Bindings;
 use super::program::{Program, unique_number};
 use super::{Dispatch, Kernel, KernelError, Value, Variant};
-use crate::gpu::{Gpu, parallel};
+use crate::gpu::Gpu;
+use crate::parallel::{self, lock};
 use crate::shader::Shader;
 use crate::{Error, Result};
 
@@ -88,7 +89,7 @@ impl Kernels {
         Error: From<E>,
     {
         let library = gpu.cached::<Library>();
-        let mut programs = library.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut programs = lock(&library.0);
         let program = match programs.get(path) {
             Some(program) => program.clone(),
             None => {

@@ -1,6 +1,6 @@
 //! A kernel that has been found, and the pipelines that run it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::grid::GRID_BLOCK;
 use super::program::{Identity, Program, unique_number};
@@ -9,6 +9,7 @@ use super::variant::Request;
 use super::{BindingFault, KernelError, check};
 use crate::Result;
 use crate::gpu::{self, BindingDesc, Gpu, Pipeline, PipelineDesc};
+use crate::parallel::lock;
 use crate::shader::{Access, Binding, BindingKind, DescriptorCount};
 
 /// A kernel that is ready to dispatch, from [`Kernels::find`](super::Kernels::find). Cloning is cheap.
@@ -89,7 +90,7 @@ impl Found {
         program: &Program,
         adaptation: &Adaptation,
     ) -> Result<Pipeline> {
-        let mut adapted = self.adapted.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut adapted = lock(&self.adapted);
         if let Some((_, pipeline)) = adapted.iter().find(|(known, _)| known == adaptation) {
             return Ok(pipeline.clone());
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ash::vk;
 
@@ -13,6 +13,7 @@ use super::slots::Slots;
 use super::variant::Request;
 use crate::Result;
 use crate::gpu::Gpu;
+use crate::parallel::lock;
 use crate::shader::Shader;
 
 /// A number that no other call in this process gives.
@@ -80,11 +81,7 @@ impl Program {
     ) -> Result<Self> {
         let mut successor = Self::new(gpu, shader, host_layouts)?;
         successor.identity.lineage = self.identity.lineage;
-        let requests: Vec<_> = self
-            .kernels
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .keys()
+        let requests: Vec<_> = lock(&self.kernels).keys()
             .cloned()
             .collect();
         for request in &requests {
@@ -95,7 +92,7 @@ impl Program {
 
     /// The kernel for a request, made once.
     pub fn find(&self, gpu: &Gpu, request: &Request) -> Result<Kernel> {
-        let kernels = || self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
+        let kernels = || lock(&self.kernels);
         if let Some(kernel) = kernels().get(request) {
             return Ok(kernel.clone());
         }

@@ -1,7 +1,6 @@
 //! Asks a physical device what it can do.
 
 use std::ffi::CStr;
-use std::num::NonZero;
 
 use ash::{amd, arm, ext, nv, vk};
 
@@ -120,9 +119,7 @@ fn without_patch(version: u32) -> u32 {
 
 fn guess_compute_units(kind: vk::PhysicalDeviceType) -> u32 {
     match kind {
-        vk::PhysicalDeviceType::CPU => {
-            std::thread::available_parallelism().map_or(1, NonZero::get) as u32
-        }
+        vk::PhysicalDeviceType::CPU => crate::parallel::cores() as u32,
         vk::PhysicalDeviceType::DISCRETE_GPU => 32,
         _ => 8,
     }

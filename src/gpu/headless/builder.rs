@@ -14,7 +14,8 @@ use crate::gpu::device::probe::device_name;
 use crate::gpu::error::vulkan_error;
 use crate::gpu::frame::{Semaphore, Source};
 use crate::gpu::loader::{self, changing_list};
-use crate::gpu::{Capabilities, FeatureRequest, Gpu, GpuError, Host, parallel};
+use crate::gpu::{Capabilities, FeatureRequest, Gpu, GpuError, Host};
+use crate::parallel;
 
 const DEVICE_VARIABLE: &str = "FANOUT_DEVICE";
 const NEWEST_VERSION: u32 = vk::API_VERSION_1_3;

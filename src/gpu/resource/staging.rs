@@ -13,7 +13,8 @@ use rustc_hash::FxHashMap;
 use crate::Result;
 use crate::gpu::device::Device;
 use crate::gpu::device::objects::Placement;
-use crate::gpu::{Buffer, BufferOptions, GpuError, MemoryUse, lock, parallel};
+use crate::gpu::{Buffer, BufferOptions, GpuError, MemoryUse, lock};
+use crate::parallel;
 
 const STAMP_BYTES: u64 = size_of::<u64>() as u64;
 /// The most that the pool keeps unused.

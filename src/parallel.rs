@@ -1,8 +1,8 @@
 //! Spreads work over threads that end with the call.
 
-// `compile` includes this file too, and with it the build script, so it uses only `std`.
+// The build script includes this file too, so it uses only `std`.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 /// As much as a main thread has, since compilers recurse deeply.
@@ -11,6 +11,11 @@ const STACK_BYTES: usize = 8 << 20;
 /// The threads that this process can run at once.
 pub(crate) fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Locks past a panic on another thread, so that frames still retire and objects are still freed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Gives what `items.map(work).collect()` would, the first error included, on at most so many
@@ -26,12 +31,11 @@ pub(crate) fn try_map<T, R: Send, E: Send>(
     }
     // Items go out in order, so all that come before a failure are under way by then.
     let shared = Mutex::new((Some(items.enumerate()), Vec::new()));
-    let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-    let take = || lock().0.as_mut()?.next();
+    let take = || lock(&shared).0.as_mut()?.next();
     let work_on_all = || {
         while let Some((index, item)) = take() {
             let result = work(item);
-            let (waiting, results) = &mut *lock();
+            let (waiting, results) = &mut *lock(&shared);
             waiting.take_if(|_| result.is_err());
             results.push((index, result));
         }
@@ -45,7 +49,7 @@ pub(crate) fn try_map<T, R: Send, E: Send>(
         }
         work_on_all();
     });
-    let mut results = std::mem::take(&mut lock().1);
+    let mut results = std::mem::take(&mut lock(&shared).1);
     results.sort_unstable_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
 }
