@@ -1,8 +1,8 @@
 //! A shader on a device: its names, and the kernels found in it so far.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 
@@ -13,7 +13,7 @@ use super::slots::Slots;
 use super::variant::Request;
 use crate::Result;
 use crate::gpu::Gpu;
-use crate::parallel::lock;
+use crate::parallel::{self, lock};
 use crate::shader::Shader;
 
 /// A number that no other call in this process gives.
@@ -81,12 +81,12 @@ impl Program {
     ) -> Result<Self> {
         let mut successor = Self::new(gpu, shader, host_layouts)?;
         successor.identity.lineage = self.identity.lineage;
-        let requests: Vec<_> = lock(&self.kernels).keys()
-            .cloned()
-            .collect();
-        for request in &requests {
-            successor.find(gpu, request)?;
-        }
+        let mut found = Vec::from_iter(lock(&self.kernels).values().cloned());
+        // In the order in which they were made, so that a faulty shader always gives the same error.
+        found.sort_unstable_by_key(|kernel| kernel.0.number);
+        parallel::try_map(gpu.threads(), found.iter(), |kernel| {
+            successor.find(gpu, &kernel.0.request)
+        })?;
         Ok(successor)
     }
 

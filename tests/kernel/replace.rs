@@ -79,3 +79,19 @@ fn a_shader_that_cannot_take_over_leaves_the_old_one_running() {
     run_once(&gpu, &kernels, "Step").unwrap();
     assert_eq!(gpu.download(&total).unwrap(), [1]);
 }
+
+#[test]
+fn of_several_kernels_that_are_gone_the_error_names_the_first_found() {
+    let gpu = support::gpu_with(|builder| builder.threads(4));
+    let names = Vec::from_iter((0..12).map(|number| format!("Pass{number}x")));
+    let declare = |name| format!("#pragma kernel {name} function(Step)\n");
+    let old = String::from_iter(names.iter().map(declare)) + "void Step() {}";
+    let (old, new) = (kernels(&gpu, &old), shader(OLD));
+    for first in ["Pass7x", "Pass2x", "Pass9x"] {
+        let mut kernels = fanout::Kernels::new(&gpu, old.shader()).unwrap();
+        kernels.find(first).unwrap();
+        let variants = names.iter().map(|name| kernels.variant(name));
+        kernels.find_all(variants).unwrap();
+        crate::assert_mentions(kernels.replace(&new), &[first]);
+    }
+}
