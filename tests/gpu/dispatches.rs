@@ -1,7 +1,7 @@
 //! What the device checks of every pipeline and dispatch, and the descriptor sets behind them.
 
 use fanout::gpu::{BindingFault, GpuError, HostImage, SamplerDesc, vk};
-use fanout::{Format, Gpu, ImageDesc, Kernel, Kernels, Result};
+use fanout::{Buffer, Format, Gpu, Headless, ImageDesc, Kernel, Kernels, Result};
 
 use crate::support::host::TestHost;
 use crate::{assert_fails, support};
@@ -242,24 +242,38 @@ fn a_linear_sampler_is_refused_on_an_image_that_cannot_be_filtered() -> Result<(
     run(SamplerDesc::NEAREST)
 }
 
+fn counting(gpu: &Gpu) -> Result<(Kernels, Kernel)> {
+    kernel(gpu, "1", "", "words[0] += 1;")
+}
+
+/// Runs a frame that counts in the first word of each part of 64, each with a set of its own.
+fn count_in_parts(
+    gpu: &Headless,
+    (kernels, found): &(Kernels, Kernel),
+    buffer: &Buffer<u32>,
+    parts: usize,
+) -> Result<()> {
+    gpu.run(|recorder| {
+        for part in 0..parts {
+            kernels
+                .dispatch(found)
+                .with("words", &buffer.slice(part * 64..=part * 64)?)
+                .groups(recorder, [1, 1, 1])?;
+        }
+        assert_eq!(recorder.barrier_count(), 0);
+        Ok(())
+    })
+}
+
 #[test]
 fn new_buffers_never_meet_the_sets_of_dead_ones_and_stale_sets_do_not_pile_up() -> Result<()> {
     let gpu = support::gpu();
-    let (kernels, found) = kernel(&gpu, "1", "", "words[0] += 1;")?;
+    let kernel = counting(&gpu)?;
     let mut objects = Vec::new();
     // Each frame fills more than one descriptor pool.
     for _ in 0..12 {
         let buffer = gpu.buffer::<u32>(300 * 64)?;
-        gpu.run(|recorder| {
-            for part in 0..300 {
-                kernels
-                    .dispatch(&found)
-                    .with("words", &buffer.slice(part * 64..=part * 64)?)
-                    .groups(recorder, [1, 1, 1])?;
-            }
-            assert_eq!(recorder.barrier_count(), 0);
-            Ok(())
-        })?;
+        count_in_parts(&gpu, &kernel, &buffer, 300)?;
         assert!(
             gpu.download(&buffer)?
                 .iter()
@@ -279,21 +293,28 @@ fn the_sets_of_dead_kernels_serve_no_other_and_do_not_pile_up() -> Result<()> {
     let buffer = gpu.buffer::<u32>(PARTS * 64)?;
     let mut objects = Vec::new();
     for round in 1..=12 {
-        let (kernels, found) = kernel(&gpu, "1", "", "words[0] += 1;")?;
-        gpu.run(|recorder| {
-            (0..PARTS).try_for_each(|part| {
-                kernels
-                    .dispatch(&found)
-                    .with("words", &buffer.slice(part * 64..=part * 64)?)
-                    .groups(recorder, [1, 1, 1])
-            })
-        })?;
+        count_in_parts(&gpu, &counting(&gpu)?, &buffer, PARTS)?;
         // After a frame that uses none of them, the next forgets what the sets hold.
         let words = gpu.download(&buffer)?;
         assert!(words.iter().step_by(64).all(|&word| word == round));
         objects.push(gpu.usage().objects);
     }
     assert_eq!(objects[11], objects[5]);
+    Ok(())
+}
+
+#[test]
+fn a_kernel_that_rests_while_its_sets_are_freed_gets_new_ones() -> Result<()> {
+    let gpu = support::gpu();
+    let (busy, other) = (counting(&gpu)?, counting(&gpu)?);
+    let buffer = gpu.buffer::<u32>(600 * 64)?;
+    // The other kernel's frame leaves more spare sets than it uses, which empties the pools.
+    for (kernel, parts) in [(&busy, 600), (&other, 200), (&busy, 600)] {
+        gpu.upload(&buffer, &vec![0; buffer.len()])?;
+        count_in_parts(&gpu, kernel, &buffer, parts)?;
+        let counts = Vec::from_iter(gpu.download(&buffer)?.into_iter().step_by(64));
+        assert_eq!(counts, [vec![1; parts], vec![0; 600 - parts]].concat());
+    }
     Ok(())
 }
 

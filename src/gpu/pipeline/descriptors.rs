@@ -1,7 +1,7 @@
 //! Descriptor sets, found by their contents.
 //!
 //! Each frame in flight has a cache of its own. So no lock is needed, a set is never rewritten
-//! while the GPU reads it, and stale sets can all be dropped between two frames.
+//! while the GPU reads it, and stale sets can be given new contents, or freed, between two frames.
 
 use std::hash::BuildHasher;
 use std::mem::offset_of;
