@@ -158,7 +158,8 @@ fn a_frame_with_another_entry_gets_that_entrys_passes() -> fanout::Result<()> {
 #[test]
 fn the_same_frame_gets_more_passes_while_it_leaves_work_and_cannot_grow() -> fanout::Result<()> {
     let gpu = support::gpu();
-    let mut graph = with_memory(&gpu, &compile(&doubling(8)), Memory::Minimum);
+    // The minimum grows in step with the depth, and the last level doubles.
+    let mut graph = with_memory(&gpu, &compile(&doubling(20)), Memory::Minimum);
     graph.set("total", &gpu.buffer::<u32>(1)?)?;
     let mut next_frame = || {
         let inputs = [Input::records("Double", &[[0u32; 16]])];
@@ -166,7 +167,8 @@ fn the_same_frame_gets_more_passes_while_it_leaves_work_and_cannot_grow() -> fan
         Ok::<_, fanout::Error>(graph.poll()?.expect("the frame is done"))
     };
     let (first, second) = (next_frame()?, next_frame()?);
-    assert!(!first.finished && second.passes > first.passes);
+    assert!(!first.finished);
+    assert_eq!(second.passes, 2 * first.passes);
     Ok(())
 }
 
