@@ -22,6 +22,11 @@
 #define FANOUT_OWN(prefix) FANOUT_JOIN(prefix, FANOUT_HISTOGRAM)
 #endif
 
+// Only the kernel that sets the axes writes their tables. NVIDIA's read-only loads need no branch.
+#ifndef FANOUT_TABLE_ACCESS
+#define FANOUT_TABLE_ACCESS readonly
+#endif
+
 // The low word of each cell's count, row by row, then the high words.
 layout(std430) coherent buffer FANOUT_HISTOGRAM {
     uint FANOUT_OWN(fanout_counts_of_)[];
@@ -29,9 +34,18 @@ layout(std430) coherent buffer FANOUT_HISTOGRAM {
 
 layout(std430) buffer FANOUT_OWN(fanout_state_of_) {
     fanout_HistogramHeader FANOUT_OWN(fanout_header_of_);
-    fanout_HistogramAxis FANOUT_OWN(fanout_axes_of_)[2];
-    uint FANOUT_OWN(fanout_tables_of_)[];
+    fanout_StoredAxis FANOUT_OWN(fanout_axes_of_)[2];
+    FANOUT_TABLE_ACCESS uint FANOUT_OWN(fanout_tables_of_)[];
 };
+
+fanout_HistogramAxis FANOUT_OWN(fanout_axis_of_)(uint dimension) {
+    return fanout_unpack_axis(
+        FANOUT_OWN(fanout_axes_of_)[dimension].quads[0],
+        FANOUT_OWN(fanout_axes_of_)[dimension].quads[1],
+        FANOUT_OWN(fanout_axes_of_)[dimension].quads[2],
+        FANOUT_OWN(fanout_axes_of_)[dimension].quads[3],
+        FANOUT_OWN(fanout_axes_of_)[dimension].reachable_edges);
+}
 
 // Where to start searching a listed axis.
 uint FANOUT_OWN(fanout_hinted_bin_of_)(fanout_HistogramAxis axis, uint type, uint bits) {
@@ -86,7 +100,7 @@ void FANOUT_OWN(fanout_add_sample_of_)(uint type, uint dimensions, uvec2 bits) {
         return;
     }
     uint cell = FANOUT_OWN(fanout_find_cell_of_)(
-        FANOUT_OWN(fanout_axes_of_)[0], FANOUT_OWN(fanout_axes_of_)[1], type, dimensions, bits);
+        FANOUT_OWN(fanout_axis_of_)(0u), FANOUT_OWN(fanout_axis_of_)(1u), type, dimensions, bits);
     if (cell < fanout_above) {
         FANOUT_OWN(fanout_add_to_cell_of_)(cell, 1);
     } else {

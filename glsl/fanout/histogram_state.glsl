@@ -40,8 +40,8 @@ struct fanout_HistogramHeader {
     uint partition_blocks;
 };
 
-// Mirrored by `AXIS_WORDS` in src/histogram/state.rs. An axis's tables are the keys of its edges;
-// a listed axis, which is one that is not linear, adds each bin's edge and width, and then hints.
+// An axis's tables are the keys of its edges; a listed axis, which is one that is not linear, adds
+// each bin's edge and width, and then hints.
 struct fanout_HistogramAxis {
     uint guess_origin;
     float guess_scale;
@@ -50,21 +50,41 @@ struct fanout_HistogramAxis {
     uint fraction_bits;
 
     uint bins;
-    uint keys_start;
     uint first_key;
-    // Edges past the greatest integer have no key. This counts the others.
-    uint reachable_edges;
+    // An even axis has every edge on a sample, and this is the bits of their distance. Otherwise 0.
+    uint edge_step;
+    // For an even axis.
+    uint last_edge_key;
 
+    uint keys_start;
     uint search_steps;
     bool is_listed;
     uint hint_origin;
+
     uint hint_shift;
     uint last_hint;
-
     float low;
     float high;
-    uint padding;
+
+    // Edges past the greatest integer have no key. This counts the others.
+    uint reachable_edges;
 };
+
+// An axis in memory, its fields in order. Loading them one by one would take a kernel longer than
+// a thousand samples do. Mirrored by `AXIS_WORDS` in src/histogram/state.rs.
+struct fanout_StoredAxis {
+    uvec4 quads[4];
+    uint reachable_edges;
+};
+
+fanout_HistogramAxis fanout_unpack_axis(uvec4 guess, uvec4 edges, uvec4 search, uvec4 rest, uint reachable_edges) {
+    return fanout_HistogramAxis(
+        guess.x, uintBitsToFloat(guess.y), uintBitsToFloat(guess.z), guess.w,
+        edges.x, edges.y, edges.z, edges.w,
+        search.x, search.y, search.z != 0u, search.w,
+        rest.x, rest.y, uintBitsToFloat(rest.z), uintBitsToFloat(rest.w),
+        reachable_edges);
+}
 
 uint fanout_spans_start(fanout_HistogramAxis axis) {
     return axis.keys_start + axis.bins + 1u;
@@ -110,7 +130,7 @@ uint fanout_guess(fanout_HistogramAxis axis, uint type, uint bits) {
 
 // At least `axis.bins` for a guess on either side of the axis.
 uint fanout_guessed_bin(fanout_HistogramAxis axis, uint guess) {
-    return (guess - fanout_one_bits) >> axis.fraction_bits;
+    return (guess >> axis.fraction_bits) - (fanout_one_bits >> axis.fraction_bits);
 }
 
 // The guess's place within its bin, in the top bits of a word.
@@ -123,6 +143,20 @@ uint fanout_near_edge(fanout_HistogramAxis axis) {
     return fanout_guessed_fraction(axis, fanout_guess_error);
 }
 
+// The key that lies `steps` steps past the first edge of an even axis. The host has checked that
+// nothing here rounds.
+uint fanout_stepped_key(uint type, uint first_key, uint edge_step, uint steps) {
+    if (type != fanout_f32_samples) return first_key + steps * edge_step;
+    precise float place = fma(float(steps), uintBitsToFloat(edge_step), uintBitsToFloat(fanout_sample_bits(type, first_key)));
+    return fanout_sample_key(type, floatBitsToUint(place));
+}
+
+// What an even axis's table holds, with no load.
+uint fanout_even_edge_key(fanout_HistogramAxis axis, uint type, uint edge) {
+    uint key = fanout_stepped_key(type, axis.first_key, axis.edge_step, edge);
+    return edge < axis.bins ? key : axis.last_edge_key;
+}
+
 // A guess tells nothing of a float that is not finite, or of an integer below the axis. Those are
 // the samples whose oddness is above `fanout_guessable_oddness`.
 uint fanout_oddness(uint type, uint bits) {
@@ -131,6 +165,11 @@ uint fanout_oddness(uint type, uint bits) {
 
 uint fanout_guessable_oddness(fanout_HistogramAxis axis, uint type) {
     return type == fanout_f32_samples ? (fanout_infinity_bits << 1) - 1u : ~axis.first_key;
+}
+
+// The greatest integer passes for an edge that no integer reaches, so no bin from this on is true.
+uint fanout_reachable_bins(fanout_HistogramAxis axis, uint type) {
+    return type == fanout_f32_samples ? axis.bins : min(axis.bins, axis.reachable_edges);
 }
 
 // A bin at most `2^search_steps - 1` below the sample's, on a linear axis.

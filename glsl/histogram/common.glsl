@@ -6,23 +6,24 @@
 
 #define count_words fanout_counts_of_counts
 #define header fanout_header_of_counts
-#define axes fanout_axes_of_counts
+#define load_axis fanout_axis_of_counts
 #define tables fanout_tables_of_counts
 #define Axis fanout_HistogramAxis
 
 layout(local_size_x_id = 0) in;
 layout(constant_id = 0) const uint GROUP_SIZE = 128;
 
-#define FOR_GROUP(index, end) for (uint index = gl_LocalInvocationIndex; index < (end); index += GROUP_SIZE)
+#define FOR_GROUP(index, end) [[dont_unroll]] for (uint index = gl_LocalInvocationIndex; index < (end); index += GROUP_SIZE)
 
 uint divide_up(uint dividend, uint divisor) {
     return (dividend + divisor - 1u) / divisor;
 }
 
-// The stretch of `0..total` that falls to one of `parts` workers, as (first, end).
+// The stretch of `0..total` that falls to one of `parts` workers, as (first, end). They differ by
+// at most one in length.
 uvec2 share_of(uint total, uint part, uint parts) {
-    uint each = divide_up(total, parts);
-    return min(uvec2(part, part + 1u) * each, total);
+    uvec2 bounds = uvec2(part, part + 1u);
+    return bounds * (total / parts) + min(bounds, total % parts);
 }
 
 // A 64-bit count, low word first.

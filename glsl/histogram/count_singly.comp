@@ -42,8 +42,8 @@ uint guess_cell(Axis x_axis, Axis y_axis, uvec2 bits) {
 void main() {
     uvec2 rows = begin_job(GROUP_SIZE);
     uint end = min(rows.y * GROUP_SIZE, sample_count);
-    Axis x_axis = axes[0];
-    Axis y_axis = axes[DIMENSIONS - 1u];
+    Axis x_axis = load_axis(0);
+    Axis y_axis = load_axis(DIMENSIONS - 1u);
     uvec4 unbinned = uvec4(0u);
     for (uint first = rows.x * GROUP_SIZE + gl_LocalInvocationIndex; first < end; first += STRETCH * GROUP_SIZE) {
         uint uncertain = 0u;

@@ -52,7 +52,7 @@ void search_side_by_side(Axis axis, uint values[SLOTS], out uint bins[SLOTS]) {
 
 void search_in_turn(uint dimension, uint values[SLOTS], inout uint bins[SLOTS]) {
     [[dont_unroll]] for (uint turn = 0u; turn < BATCH; turn++) {
-        uint bin = fanout_find_bin_of_counts(axes[dimension], SAMPLE_TYPE, pick(values, turn));
+        uint bin = fanout_find_bin_of_counts(load_axis(dimension), SAMPLE_TYPE, pick(values, turn));
         FOR_BATCH(slot) bins[slot] = slot + 1u < BATCH ? bins[(slot + 1u) % BATCH] : bin;
     }
 }
@@ -130,8 +130,8 @@ void locate_batch(Axis x_axis, Axis y_axis, uint present) {
 
 void locate_blocks(uvec2 blocks) {
     request_batch(blocks.x);
-    Axis x_axis = axes[0];
-    Axis y_axis = axes[DIMENSIONS - 1u];
+    Axis x_axis = load_axis(0);
+    Axis y_axis = load_axis(DIMENSIONS - 1u);
     prepare_to_consume();
     for (uint block = blocks.x; block < blocks.y; block++) {
         locate_batch(x_axis, y_axis, receive_batch(block));

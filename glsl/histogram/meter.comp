@@ -21,16 +21,16 @@ shared vec2 partial_sums[GROUP_SIZE];
 // Entry 0 is the samples below the axis, then come the bins, then the samples above.
 uvec2 entry_count(uint entry) {
     if (entry == 0u) return header.unbinned[fanout_below - fanout_above];
-    return entry > axes[0].bins ? header.unbinned[0] : count_of(entry - 1u);
+    return entry > load_axis(0u).bins ? header.unbinned[0] : count_of(entry - 1u);
 }
 
 vec2 entry_span(uint entry) {
-    if (entry == 0u) return vec2(axes[0].low, 0.0);
-    return entry > axes[0].bins ? vec2(axes[0].high, 0.0) : span_of(axes[0], entry - 1u);
+    if (entry == 0u) return vec2(load_axis(0u).low, 0.0);
+    return entry > load_axis(0u).bins ? vec2(load_axis(0u).high, 0.0) : span_of(load_axis(0u), entry - 1u);
 }
 
 uvec2 own_entries() {
-    return share_of(axes[0].bins + 2u, gl_LocalInvocationIndex, GROUP_SIZE);
+    return share_of(load_axis(0u).bins + 2u, gl_LocalInvocationIndex, GROUP_SIZE);
 }
 
 // Returns the samples before this invocation's entries.
@@ -65,7 +65,7 @@ void Percentile() {
     uvec2 total;
     uvec2 before = scan_counts(total);
     uint result = first_result + gl_WorkGroupID.x;
-    if (total == uvec2(0u) && gl_LocalInvocationIndex == 0u) results[result] = axes[0].low;
+    if (total == uvec2(0u) && gl_LocalInvocationIndex == 0u) results[result] = load_axis(0u).low;
 
     Rank rank = rank_at(fractions[gl_WorkGroupID.x], total);
     // The very first place belongs to the first entry that holds a sample.
@@ -89,7 +89,7 @@ void TrimmedMean() {
     Rank first = rank_at(fractions[0], total);
     Rank last = rank_at(fractions[1], total);
     float samples = max(wide_to_float(total), 1.0);
-    float half_low = 0.5 * axes[0].low;
+    float half_low = 0.5 * load_axis(0u).low;
 
     // The share of the samples that is kept, and that share times half its height above the low end.
     vec2 sums = vec2(0.0);

@@ -53,7 +53,7 @@ void Scale() {
 
 // A bin with no width, as constant data gives, counts as 1 wide.
 float width_of(uint axis, uint bin) {
-    float width = axis < header.dimensions ? span_of(axes[axis], bin).y : 1.0;
+    float width = axis < header.dimensions ? span_of(load_axis(axis), bin).y : 1.0;
     return width > 0.0 ? width : 1.0;
 }
 

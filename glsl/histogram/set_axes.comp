@@ -2,8 +2,11 @@
 // than its samples do. The first workgroup describes the axes, the next find the keys of the linear
 // ones' edges, and the rest zero the counts. The host writes the tables of listed axes.
 #version 450
+#define FANOUT_TABLE_ACCESS
 #include "common.glsl"
 #include "exact.glsl"
+
+#define stored_axes fanout_axes_of_counts
 
 // Mirror `AxisRequest` and its kinds in src/histogram/state.rs.
 const uint HALF_OPEN = 0u;
@@ -14,7 +17,7 @@ const uint LISTED = 3u;
 struct AxisRequest {
     uvec2 low;
     uvec2 high;
-    // One byte each: the kind, and a listed axis's `hint_shift` and `search_steps`.
+    // The kind in 4 bits; then a listed axis's `hint_shift` and `search_steps` in 6, and `last_hint`.
     uint small_fields;
     // 0 for the y axis of a 1D histogram.
     uint bins;
@@ -24,10 +27,11 @@ struct AxisRequest {
     // The bits of `high - low`, and of how far the first sample lies past `low`.
     uint width;
     uint lead;
-    // The rest is for listed axes.
+    uint edge_step;
+    // For listed and even axes.
     uint reachable_edges;
+    // For listed axes.
     uint hint_origin;
-    uint last_hint;
     // 0 leaves the counts as they are. Only the x axis's is read.
     uint clear_serial;
 };
@@ -39,6 +43,11 @@ layout(push_constant) uniform Request {
 
 layout(constant_id = 2) const uint SAMPLE_TYPE = 0;
 
+// False where the host has the counts filled with zeros instead.
+layout(constant_id = 3) const bool CLEARS_COUNTS = true;
+// False if no axis is automatic. This kernel's time goes into fetching its instructions.
+layout(constant_id = 4) const bool FITS_AXES = true;
+
 layout(std430) writeonly buffer CountQuads { uvec4 count_quads[]; };
 
 // Mirror `PLANE_GRAIN` and `CLEARED_WORDS_PER_INVOCATION` in src/histogram/grid.rs.
@@ -46,7 +55,7 @@ const uint PLANE_GRAIN = 64u;
 const uint QUADS_PER_INVOCATION = 4u;
 
 uint kind_of(uint small_fields) {
-    return small_fields & 0xffu;
+    return small_fields & 0xfu;
 }
 
 float value_of(uint key) {
@@ -58,7 +67,7 @@ float value_of(uint key) {
 AxisRequest request_for(uint axis) {
     AxisRequest request = x_request;
     if (axis == 1u) request = y_request;
-    if (kind_of(request.small_fields) == AUTOMATIC) {
+    if (FITS_AXES && kind_of(request.small_fields) == AUTOMATIC) {
         uvec2 extent = uvec2(~header.extents[axis].x, header.extents[axis].y);
         if (extent.x > extent.y) extent = uvec2(fanout_sample_key(SAMPLE_TYPE, 0u));
         request.low = key_to_double(SAMPLE_TYPE, extent.x);
@@ -79,15 +88,24 @@ uint edge_key(AxisRequest request, uint edge, out bool exists) {
     return first_key_from(SAMPLE_TYPE, place, strictly, exists);
 }
 
+uint even_edge_key(AxisRequest request, uint edge) {
+    bool is_past_closed_end = edge == request.bins && kind_of(request.small_fields) == CLOSED;
+    return fanout_stepped_key(SAMPLE_TYPE, request.first_key, request.edge_step, edge) + uint(is_past_closed_end);
+}
+
 void write_edge(uint axis, uint edge) {
     AxisRequest request = request_for(axis);
+    if (request.edge_step != 0u) {
+        tables[request.keys_start + edge] = even_edge_key(request, edge);
+        return;
+    }
     bool exists;
     tables[request.keys_start + edge] = edge_key(request, edge, exists);
     if (SAMPLE_TYPE == fanout_f32_samples) return;
 
     bool next_exists = false;
     if (edge < request.bins) edge_key(request, edge + 1u, next_exists);
-    if (exists ? !next_exists : edge == 0u) axes[axis].reachable_edges = edge + uint(exists);
+    if (exists ? !next_exists : edge == 0u) stored_axes[axis].reachable_edges = edge + uint(exists);
 }
 
 void describe(uint axis) {
@@ -107,22 +125,16 @@ void describe(uint axis) {
     precise float bias = uintBitsToFloat(fanout_one_bits + fanout_guess_error / 2u);
     if (can_guess) bias += uintBitsToFloat(request.lead) * scale;
     uint search_steps = 1 + (can_guess ? max(error_bits - fraction_bits, 0) : findMSB(request.bins));
+    if (is_listed) search_steps = bitfieldExtract(request.small_fields, 10, 6);
+    uint origin = can_guess ? fanout_sample_bits(SAMPLE_TYPE, request.first_key) : 0u;
+    uint trusted_bits = can_guess && fraction_bits > error_bits + 1 ? fraction_bits : 0;
 
-    axes[axis].guess_origin = can_guess ? fanout_sample_bits(SAMPLE_TYPE, request.first_key) : 0u;
-    axes[axis].guess_scale = scale;
-    axes[axis].guess_bias = bias;
-    axes[axis].fraction_bits = can_guess && fraction_bits > error_bits + 1 ? fraction_bits : 0;
-    axes[axis].bins = request.bins;
-    axes[axis].keys_start = request.keys_start;
-    axes[axis].first_key = request.first_key;
-    if (is_listed) axes[axis].reachable_edges = request.reachable_edges;
-    axes[axis].search_steps = is_listed ? request.small_fields >> 16 : search_steps;
-    axes[axis].is_listed = is_listed;
-    axes[axis].hint_origin = request.hint_origin;
-    axes[axis].hint_shift = (request.small_fields >> 8) & 0xffu;
-    axes[axis].last_hint = request.last_hint;
-    axes[axis].low = request.rounded_ends.x;
-    axes[axis].high = request.rounded_ends.y;
+    // The reverse of `fanout_unpack_axis`.
+    stored_axes[axis].quads[0] = uvec4(origin, floatBitsToUint(vec2(scale, bias)), trusted_bits);
+    stored_axes[axis].quads[1] = uvec4(request.bins, request.first_key, request.edge_step, even_edge_key(request, request.bins));
+    stored_axes[axis].quads[2] = uvec4(request.keys_start, search_steps, is_listed, request.hint_origin);
+    stored_axes[axis].quads[3] = uvec4(bitfieldExtract(request.small_fields, 4, 6), request.small_fields >> 16, floatBitsToUint(request.rounded_ends));
+    if (is_listed || request.edge_step != 0u) stored_axes[axis].reachable_edges = request.reachable_edges;
 }
 
 uint edges_to_find(uint kind, uint bins) {
@@ -144,14 +156,12 @@ void clear_header() {
 
 void clear_counts(uint group) {
     uint plane_quads = plane_words() / 4u;
+    uint first = group * QUADS_PER_INVOCATION * GROUP_SIZE + gl_LocalInvocationIndex;
+    uint end = min(first + QUADS_PER_INVOCATION * GROUP_SIZE, plane_quads);
     bool has_carried = header.has_carried != 0u;
-    [[unroll]] for (uint turn = 0u; turn < QUADS_PER_INVOCATION; turn++) {
-        uint quad = (group * QUADS_PER_INVOCATION + turn) * GROUP_SIZE + gl_LocalInvocationIndex;
-        if (quad < plane_quads) {
-            count_quads[quad] = uvec4(0u);
-            if (has_carried) count_quads[plane_quads + quad] = uvec4(0u);
-        }
-    }
+    [[dont_unroll]] for (uint quad = first; quad < end; quad += GROUP_SIZE) count_quads[quad] = uvec4(0u);
+    if (!has_carried) return;
+    [[dont_unroll]] for (uint quad = first; quad < end; quad += GROUP_SIZE) count_quads[plane_quads + quad] = uvec4(0u);
 }
 
 void main() {
@@ -163,7 +173,7 @@ void main() {
     if (edge < edges) {
         write_edge(uint(edge >= x_edges), edge < x_edges ? edge : edge - x_edges);
     } else if (gl_WorkGroupID.x >= first_clearing_group) {
-        clear_counts(gl_WorkGroupID.x - first_clearing_group);
+        if (CLEARS_COUNTS) clear_counts(gl_WorkGroupID.x - first_clearing_group);
     } else if (index < 2u) {
         describe(index);
         if (index == 0u && x_request.clear_serial != 0u) clear_header();

@@ -1,6 +1,6 @@
 //! A histogram without its types: its memory, and the commands that clear it and set its axes.
 
-use super::plan::{Plan, SMALL_GROUP};
+use super::plan::{self, Plan};
 use super::sample::SampleType;
 use super::state::{AxisRequest, AxisRoom};
 use super::weights::{Band, Planes};
@@ -43,6 +43,8 @@ pub(super) struct Grid {
     /// At least the samples given since the last clear.
     pub most_samples: u64,
     pub is_fed_by_shaders: bool,
+    /// Whether high words may be left from before the last clear, which may have been abandoned.
+    may_have_carried_before: bool,
 }
 
 impl Grid {
@@ -94,6 +96,7 @@ impl Grid {
             clear_serial: 0,
             most_samples: 0,
             is_fed_by_shaders: false,
+            may_have_carried_before: false,
         })
     }
 
@@ -113,6 +116,14 @@ impl Grid {
     /// Whether a count may pass 32 bits, once `more` samples are added.
     pub fn may_carry(&self, more: usize) -> bool {
         self.is_fed_by_shaders || self.most_samples.saturating_add(more as u64) > u32::MAX.into()
+    }
+
+    fn may_ever_have_carried(&self) -> bool {
+        self.may_have_carried_before || self.may_carry(0)
+    }
+
+    fn clears_by_kernel(&self) -> bool {
+        plan::clears_by_kernel(self.gpu.capabilities(), self.cells)
     }
 
     pub fn check_cleared(&self) -> Result<(), HistogramError> {
@@ -165,8 +176,13 @@ impl Grid {
             for band in &self.bands {
                 recorder.fill(&band.words, 0)?;
             }
+            if !self.clears_by_kernel() {
+                let planes = if self.may_ever_have_carried() { 2 } else { 1 };
+                recorder.fill(&self.counts.slice(..planes * self.plane_words())?, 0)?;
+            }
             self.set_axes(recorder, &axes, Some(clear_serial))
         })?;
+        self.may_have_carried_before = self.may_ever_have_carried();
         (self.axes, self.clear_serial, self.most_samples) = (axes, clear_serial, 0);
         Ok(())
     }
@@ -195,13 +211,18 @@ impl Grid {
             }
         }
         requests[0].clear_serial = clear_serial.unwrap_or(0);
-        let cleared_words = clear_serial.map_or(0, |_| self.plane_words());
+        let cleared_words = clear_serial
+            .filter(|_| self.clears_by_kernel())
+            .map_or(0, |_| self.plane_words());
+        let group_size = plan::edge_group_size(self.gpu.capabilities());
         let groups = 1
-            + linear_edges.div_ceil(SMALL_GROUP)
-            + cleared_words.div_ceil(SMALL_GROUP * CLEARED_WORDS_PER_INVOCATION);
+            + linear_edges.div_ceil(group_size)
+            + cleared_words.div_ceil(group_size * CLEARED_WORDS_PER_INVOCATION);
         let kernels = library!(self, "histogram/set_axes.comp")?;
         let kernel = self
-            .variant(&kernels, "main", SMALL_GROUP)
+            .variant(&kernels, "main", group_size)
+            .constant("CLEARS_COUNTS", self.clears_by_kernel())
+            .constant("FITS_AXES", axes.iter().any(Axis::is_automatic))
             .constant("SAMPLE_TYPE", self.sample_type as u32)
             .find()?;
         self.dispatch(&kernels, &kernel)

@@ -62,6 +62,24 @@ const PARTITION_BINDINGS: u32 = 5;
 /// Past this, a guess on a linear axis is not trusted to a bin. Only speed depends on it.
 pub(super) const MOST_GUESSED_BINS: usize = 1 << 17;
 
+const MOST_CELLS_OF_CPU_KERNEL_CLEAR: usize = 256;
+const CPU_EDGE_GROUP: usize = 16;
+
+/// Whether the kernel that sets the axes also zeroes the counts. A fill costs one more barrier, but a
+/// CPU fills many times faster than it runs a kernel.
+pub(super) fn clears_by_kernel(device: &Capabilities, cells: usize) -> bool {
+    !device.is_cpu || cells <= MOST_CELLS_OF_CPU_KERNEL_CLEAR
+}
+
+/// The size of the workgroups that find edges. A CPU pays in full for each invocation that is idle.
+pub(super) fn edge_group_size(device: &Capabilities) -> usize {
+    if device.is_cpu {
+        CPU_EDGE_GROUP
+    } else {
+        SMALL_GROUP
+    }
+}
+
 /// The size of a kernel's workgroups, and how many of them fill the device.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Launch {

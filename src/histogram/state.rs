@@ -32,8 +32,8 @@ pub(super) struct Header {
 }
 
 const WORD: usize = size_of::<u32>();
-const AXIS_WORDS: usize = 16;
-const TABLES_START: usize = Header::WORDS.end + 2 * AXIS_WORDS;
+const AXIS_WORDS: usize = 20;
+const TABLES_START: usize = Header::WORDS.end.next_multiple_of(4) + 2 * AXIS_WORDS;
 
 impl Header {
     pub const WORDS: Range<usize> = words_at(0, size_of::<Self>());
@@ -61,7 +61,7 @@ const fn words_at(offset: usize, bytes: usize) -> Range<usize> {
 pub(super) struct AxisRequest {
     low: f64,
     high: f64,
-    /// One byte each: the kind, and a listed axis's hint shift and search steps.
+    /// The kind in 4 bits; then a listed axis's hint shift and search steps in 6, and its last hint.
     small_fields: u32,
     bins: u32,
     keys_start: u32,
@@ -69,9 +69,9 @@ pub(super) struct AxisRequest {
     rounded_ends: [f32; 2],
     width: f32,
     lead: f32,
+    edge_step: u32,
     reachable_edges: u32,
     hint_origin: u32,
-    last_hint: u32,
     /// 0 leaves the counts as they are.
     pub clear_serial: u32,
 }
@@ -140,6 +140,12 @@ impl AxisRoom {
             ..AxisRequest::default()
         };
         if !axis.is_listed() {
+            // An automatic axis has no width yet, and so no step.
+            let request = AxisRequest {
+                edge_step: sample_type.even_step(interval, self.bins).unwrap_or(0),
+                reachable_edges: request.bins + 1,
+                ..request
+            };
             return (request, Vec::new());
         }
         let EdgeTable {
@@ -148,10 +154,10 @@ impl AxisRoom {
             spans,
             hints,
         } = EdgeTable::new(axis, self.bins, sample_type);
+        let last_hint = hints.first_bins.len() as u32 - 1;
         let request = AxisRequest {
-            small_fields: LISTED | hints.shift << 8 | hints.search_steps << 16,
+            small_fields: LISTED | hints.shift << 4 | hints.search_steps << 10 | last_hint << 16,
             hint_origin: hints.origin,
-            last_hint: hints.first_bins.len() as u32 - 1,
             reachable_edges,
             ..request
         };

@@ -67,6 +67,34 @@ fn integers_on_edges_fill_each_bin_once() {
 }
 
 #[test]
+fn a_run_of_samples_on_and_just_before_edges_is_exact_by_every_kernel() {
+    const BINS: usize = 40;
+    let gpu = support::gpu();
+    let edges = (0..=BINS).map(|edge| 0.75 * edge as f32 - 3.0);
+    let values = Vec::from_iter(edges.flat_map(|edge| [edge.next_down(), edge]));
+    let values = upload(&gpu, values.repeat(200));
+    for options in [
+        HistogramOptions::default(),
+        by(Method::Direct),
+        by(Method::Shared),
+    ] {
+        let mut histogram = Histogram1d::with_options(&gpu, [BINS], &options).unwrap();
+        let mut expected = [400; BINS];
+        let counts = refill(&gpu, &mut histogram, [-3.0..27.0], &values);
+        assert_eq!(
+            (counts.cells(), counts.below(), counts.above()),
+            (&expected[..], 200, 200)
+        );
+        expected[BINS - 1] += 200;
+        let counts = refill(&gpu, &mut histogram, [-3.0..=27.0], &values);
+        assert_eq!(
+            (counts.cells(), counts.below(), counts.above()),
+            (&expected[..], 200, 0)
+        );
+    }
+}
+
+#[test]
 fn the_greatest_integer_stays_below_an_edge_just_past_it() {
     let gpu = support::gpu();
     let values = upload(&gpu, [i32::MAX; 64]);

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 
 use fanout::Headless;
 use fanout::gpu::Capabilities;
-use fanout::histogram::{Axis, Counts, Histogram, Interval, Method, Samples};
+use fanout::histogram::{Axis, Counts, Histogram, HistogramOptions, Interval, Method, Samples};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 
 use crate::model::{Place, Ranked, Rule};
-use crate::{assert_same_cells, by, refill, scatter, support, tally};
+use crate::{assert_same_cells, refill, scatter, support, tally};
 
 /// Enough for the largest workgroup to take whole blocks by guessing and the rest by searching.
 const LEAST_SAMPLES: usize = 9000;
@@ -17,6 +17,8 @@ const LEAST_SAMPLES: usize = 9000;
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Spacing {
     Linear,
+    /// Linear, with a whole number of some power of two between edges.
+    Even,
     Log,
     Explicit,
     Automatic,
@@ -46,7 +48,7 @@ fn axis_case() -> impl Strategy<Value = AxisCase> {
     let deep_zoom = (bound(), -56..0)
         .prop_map(|(low, exponent)| (low, low + low.abs() * 1.37 * 2f64.powi(exponent)));
     let ends = prop_oneof![3 => (bound(), bound()), 1 => deep_zoom];
-    let spacing = prop_oneof![5 => Just(Spacing::Linear), 1 => Just(Spacing::Log), 1 => Just(Spacing::Explicit), 2 => Just(Spacing::Automatic)];
+    let spacing = prop_oneof![5 => Just(Spacing::Linear), 3 => Just(Spacing::Even), 1 => Just(Spacing::Log), 1 => Just(Spacing::Explicit), 2 => Just(Spacing::Automatic)];
     (spacing, ends, any::<bool>(), any::<u32>())
         .prop_map(|(spacing, (first, second), is_closed, seed)| {
             let (first, second) = if spacing == Spacing::Log {
@@ -78,11 +80,7 @@ impl AxisCase {
             is_closed,
             ..
         } = *self;
-        let interval: Interval = if is_closed {
-            (low..=high).into()
-        } else {
-            (low..high).into()
-        };
+        let interval = self.interval(low, high);
         let mut rule = Rule {
             low,
             high,
@@ -92,6 +90,10 @@ impl AxisCase {
         };
         let axis = match self.spacing {
             Spacing::Linear => Axis::linear(interval),
+            Spacing::Even => {
+                (rule.low, rule.high) = self.even_ends(bins);
+                Axis::linear(self.interval(rule.low, rule.high))
+            }
             Spacing::Log => {
                 let [edges] = Counts::new([bins], [Axis::log(interval)], vec![0; bins])
                     .unwrap()
@@ -130,6 +132,32 @@ impl AxisCase {
         };
         let samples = self.samples(&rule);
         (axis, rule, samples)
+    }
+
+    fn interval(&self, low: f64, high: f64) -> Interval {
+        if self.is_closed {
+            (low..=high).into()
+        } else {
+            (low..high).into()
+        }
+    }
+
+    /// Some have every edge on a sample, and some just fail to.
+    fn even_ends(&self, bins: usize) -> (f64, f64) {
+        let random = |index: u32| scatter(self.seed ^ index) as usize;
+        let unit = [1.0, 1.0, 256.0, 0.125, 2f64.powi(-100), 2f64.powi(90)][random(1) % 6];
+        let step = (1 + random(2) % 7) as f64;
+        let width = step * bins as f64;
+        let last_whole_float = f64::from(1 << f32::MANTISSA_DIGITS);
+        let low = [
+            0.0,
+            -step,
+            -width,
+            12_345.0,
+            last_whole_float - width - 1.0,
+            last_whole_float - 1.0,
+        ][random(3) % 6];
+        (low * unit, (low + width) * unit)
     }
 
     fn uneven_edges(&self, bins: usize) -> Vec<f64> {
@@ -243,14 +271,20 @@ fn check_case<T: Ranked, const D: usize>(
 
 fn check<T: Ranked, const D: usize>(
     gpu: &Headless,
-    method: Method,
+    method: impl Into<Option<Method>>,
     grids: &[[usize; D]],
     cases: u32,
 ) {
+    let method = method.into();
     for &bins in grids {
-        let options = by(method);
+        let options = HistogramOptions {
+            method,
+            ..HistogramOptions::default()
+        };
         let histogram = RefCell::new(Histogram::<T, D>::with_options(gpu, bins, &options).unwrap());
-        let rng_seed = RngSeed::Fixed(u64::from(cases) + bins[0] as u64 + method as u64);
+        let rng_seed = RngSeed::Fixed(
+            u64::from(cases) + bins[0] as u64 + method.map_or(9, |method| method as u64),
+        );
         let config = ProptestConfig {
             cases,
             rng_seed,
@@ -269,6 +303,7 @@ fn check<T: Ranked, const D: usize>(
 fn check_every_method(gpu: &Headless, cases: u32) {
     check::<f32, 2>(gpu, Method::Shared, &[[1, 1], [10, 100]], cases);
     check::<f32, 2>(gpu, Method::Direct, &[[4096, 3]], cases);
+    check::<f32, 2>(gpu, None, &[[4096, 3]], cases);
     check::<f32, 2>(gpu, Method::Merged, &[[3, 4096]], cases);
     if gpu.capabilities().limits.storage_buffers > Capabilities::FLOOR.limits.storage_buffers {
         check::<f32, 2>(gpu, Method::Partitioned, &[[64, 333]], cases);
@@ -277,7 +312,8 @@ fn check_every_method(gpu: &Headless, cases: u32) {
 
 fn check_every_type(gpu: &Headless, cases: u32) {
     let grids = [[1], [2], [7], [256], [1000]];
-    for method in [Method::Direct, Method::Merged] {
+    // A CPU has a kernel of its own, unless a method is asked for.
+    for method in [None, Some(Method::Direct), Some(Method::Merged)] {
         check::<f32, 1>(gpu, method, &grids, cases);
         check::<i32, 1>(gpu, method, &grids, cases);
         check::<u32, 1>(gpu, method, &grids, cases);

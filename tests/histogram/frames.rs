@@ -67,6 +67,30 @@ fn counts_are_not_read_under_the_axes_of_an_abandoned_clear() {
 }
 
 #[test]
+fn a_clear_after_an_abandoned_one_still_zeroes_the_high_words() {
+    let gpu = support::gpu();
+    let mut histogram = Histogram1d::new(&gpu, [1000]).unwrap();
+    let zeros = gpu.buffer::<f32>(1 << 24).unwrap();
+    // The host must allow for the whole buffer each time, and so for a carry in the end.
+    let none = Samples::from(&zeros).counted_by(&upload(&gpu, [0u32]));
+    let three = Samples::from(&zeros).count(3);
+    gpu.run(|rec| {
+        histogram.clear(rec, [0.0..1.0])?;
+        (0..256).try_for_each(|_| histogram.accumulate(rec, &none))?;
+        rec.write(&histogram.counts().slice(..1)?, &[u32::MAX])?;
+        histogram.accumulate(rec, &three)
+    })
+    .unwrap();
+    assert_eq!(histogram.download(&gpu).unwrap().binned(), (1 << 32) + 2);
+
+    histogram
+        .clear(&mut gpu.record().unwrap(), [0.0..1.0])
+        .unwrap();
+    assert_eq!(refill(&gpu, &mut histogram, [0.0..1.0], three).binned(), 3);
+    assert_eq!(gpu.download(histogram.high_counts()).unwrap()[0], 0);
+}
+
+#[test]
 fn a_frame_of_clearing_and_counting_takes_one_barrier() {
     let gpu = support::gpu();
     let mut histogram = Histogram1d::new(&gpu, [2]).unwrap();
