@@ -5,12 +5,12 @@ layout(constant_id = 8) const uint CACHE_SLOTS = 251;
 
 const uint FREE_SLOT = 0xffffffffu;
 shared uint cache_keys[CACHE_SLOTS];
-shared int cache_totals[CACHE_SLOTS];
+shared uint cache_totals[CACHE_SLOTS];
 
 void clear_cache() {
     FOR_GROUP(slot, CACHE_SLOTS) {
         cache_keys[slot] = FREE_SLOT;
-        cache_totals[slot] = 0;
+        cache_totals[slot] = 0u;
     }
 }
 

@@ -44,7 +44,7 @@ void consume_batch(uint block) {
 }
 
 void main() {
-    uvec2 blocks = begin_job(BLOCK_SAMPLES);
+    uvec2 blocks = begin_job();
     if (blocks.x == blocks.y) return;
     locate_blocks(blocks);
     flush_run();

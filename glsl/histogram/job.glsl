@@ -15,6 +15,8 @@ layout(push_constant) uniform Job {
     // The cells whose weights are bound.
     uint band_start;
     uint band_cells;
+    uint first_weight_word;
+    uint weight_stride;
 };
 
 // The samples that an invocation handles at once, so that their loads and atomics overlap. A batch
@@ -22,10 +24,15 @@ layout(push_constant) uniform Job {
 #define SLOTS 8u
 layout(constant_id = 20) const uint BATCH = SLOTS;
 
+// No compiler can know that these kernels are dispatched one workgroup deep.
+uint hidden_zero() {
+    return gl_NumWorkGroups.z - 1u;
+}
+
 // 1 hides the length of a batch, which keeps its loops from being unrolled. SwiftShader takes
 // minutes to compile them otherwise.
 layout(constant_id = 21) const uint KEEPS_LOOPS = 0;
-#define FOR_BATCH(slot) [[unroll]] for (uint slot = 0u; slot < BATCH + KEEPS_LOOPS * (gl_NumWorkGroups.z - 1u); slot++)
+#define FOR_BATCH(slot) [[unroll]] for (uint slot = 0u; slot < BATCH + KEEPS_LOOPS * hidden_zero(); slot++)
 
 const uint BLOCK_SAMPLES = GROUP_SIZE * BATCH;
 const uint WHOLE_BATCH = (1u << BATCH) - 1u;
@@ -45,11 +52,15 @@ uint pick(uint values[SLOTS], uint slot) {
 // The samples of this pass.
 uint sample_count;
 
-// Sets `sample_count`, and returns the workgroup's share of the blocks of samples, as (first, end).
-uvec2 begin_job(uint block_samples) {
+void find_sample_count() {
     sample_count = sample_limit;
     if (count_is_on_gpu) sample_count = min(max(header.gpu_sample_count, samples_before) - samples_before, sample_limit);
-    return share_of(divide_up(sample_count, block_samples), gl_WorkGroupID.x, gl_NumWorkGroups.x);
+}
+
+// Sets `sample_count`, and returns the workgroup's share of the blocks of samples, as (first, end).
+uvec2 begin_job() {
+    find_sample_count();
+    return share_of(divide_up(sample_count, BLOCK_SAMPLES), gl_WorkGroupID.x, gl_NumWorkGroups.x);
 }
 
 // False while the host knows that no count can have reached 2^32.

@@ -19,7 +19,7 @@ void main() {
 
     // In the order of the header's words.
     uvec4 extents = uvec4(0u);
-    uvec2 blocks = begin_job(BLOCK_SAMPLES);
+    uvec2 blocks = begin_job();
     for (uint block = blocks.x; block < blocks.y; block++) {
         request_batch(block);
         uint present = receive_batch(block);

@@ -114,7 +114,7 @@ void prepare_to_consume() {
 }
 
 void main() {
-    uvec2 blocks = begin_job(BLOCK_SAMPLES);
+    uvec2 blocks = begin_job();
     if (blocks.x == blocks.y) return;
     locate_blocks(blocks);
     flush_run();

@@ -1,7 +1,7 @@
 // Loads samples in blocks of one batch for each invocation: `request_batch` starts the loads, and
 // `receive_batch` returns a bit for each slot that holds a sample.
-// A kernel defines one of PACKED, STRIDED
-// and TEXTURE (as the texture's type).
+// A kernel defines one of PACKED, STRIDED, LISTED (for a list of cells that it may change) and
+// TEXTURE (as the texture's type).
 
 // The samples of a weighted histogram reach the count as the cells that they were found to be in.
 const uint CELL_SAMPLES = 3u;
@@ -63,8 +63,12 @@ uint receive_batch(uint block) {
 
 #else
 
+#ifdef LISTED
+layout(std430) buffer XWords { uint x_words[]; };
+#else
 layout(std430) readonly buffer XWords { uint x_words[]; };
-#ifdef PACKED
+#endif
+#if defined(PACKED) || defined(LISTED)
 #define y_words x_words
 #else
 layout(std430) readonly buffer YWords { uint y_words[]; };

@@ -61,12 +61,15 @@ void EvaluateCounts() {
 uint divided_sum_bits(uint cell, float divisor) {
     float digits = 0.0;
     int exponent = 0;
-    int lower_digit = 0;
+    float lower_digit = 0.0;
     [[unroll]] for (uint place = 0u; place < SUM_DIGITS; place++) {
-        int digit = int(weight_words[(SUM_PLANE + place) * band_cells + cell]);
-        if (digit != 0) {
-            digits = float(digit) + ldexp(float(lower_digit), -32);
-            exponent = LOWEST_DIGIT_EXPONENT + 32 * int(place);
+        uint word = 2u * (place * band_cells + cell);
+        ivec2 words = ivec2(weight_words[word], weight_words[word + 1u]);
+        // With the low word taken as signed, a small negative digit does not cancel.
+        precise float digit = ldexp(float(words.y) + float(words.x < 0), 32) + float(words.x);
+        if (digit != 0.0) {
+            digits = digit + ldexp(lower_digit, -64);
+            exponent = LOWEST_DIGIT_EXPONENT + 64 * int(place);
         }
         lower_digit = digit;
     }
@@ -99,14 +102,14 @@ void CountLevels() {
         if (bits == EMPTY) continue;
         uint slot;
         if (claim_cache_slot(level_of(bits), slot)) {
-            atomicAdd(cache_totals[slot], 1);
+            atomicAdd(cache_totals[slot], 1u);
         } else {
             atomicAdd(level_cells[level_of(bits)], 1u);
         }
     }
     barrier();
     FOR_GROUP(slot, CACHE_SLOTS) {
-        if (cache_totals[slot] != 0) atomicAdd(level_cells[cache_keys[slot]], uint(cache_totals[slot]));
+        if (cache_totals[slot] != 0u) atomicAdd(level_cells[cache_keys[slot]], cache_totals[slot]);
     }
 }
 

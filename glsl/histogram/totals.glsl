@@ -6,7 +6,7 @@
 void add_through_cache(uint cell, int amount) {
     uint slot;
     if (claim_cache_slot(cell, slot)) {
-        atomicAdd(cache_totals[slot], amount);
+        atomicAdd(cache_totals[slot], uint(amount));
     } else {
         add_to_memory(cell, amount);
     }
@@ -22,6 +22,6 @@ void clear_totals() {
 void flush_totals(uvec4 own_unbinned) {
     flush_unbinned(own_unbinned);
     FOR_GROUP(slot, CACHE_SLOTS) {
-        if (cache_totals[slot] != 0) add_to_memory(cache_keys[slot], cache_totals[slot]);
+        if (cache_totals[slot] != 0u) add_to_memory(cache_keys[slot], int(cache_totals[slot]));
     }
 }

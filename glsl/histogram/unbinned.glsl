@@ -2,6 +2,11 @@
 
 shared uint group_unbinned[4];
 
+// A tally of one sample.
+uvec4 one_for(uint reason) {
+    return uvec4(equal(uvec4(reason - fanout_above), uvec4(0u, 1u, 2u, 3u)));
+}
+
 // A barrier must follow.
 void clear_unbinned() {
     if (gl_LocalInvocationIndex < 4u) group_unbinned[gl_LocalInvocationIndex] = 0u;

@@ -26,9 +26,12 @@ pub(super) struct Job {
     pub block_capacity: u32,
     pub band_start: u32,
     pub band_cells: u32,
+    pub first_weight_word: u32,
+    pub weight_stride: u32,
 }
 
 /// The samples of one pass, as a kernel that includes `sources.glsl` takes them.
+#[derive(Clone)]
 pub(super) struct Feed<'a> {
     pub input: Input<'a>,
     pub job: Job,
@@ -38,6 +41,7 @@ pub(super) struct Feed<'a> {
     pub may_carry: bool,
 }
 
+#[derive(Clone)]
 pub(super) enum Input<'a> {
     Packed(Window),
     Strided([Window; 2]),
@@ -97,15 +101,13 @@ impl<'a> Feed<'a> {
         }
     }
 
-    /// The same samples for a `Strided` kernel, if they are packed.
-    pub fn unpacked(&self) -> Option<Self> {
-        let Input::Packed(window) = &self.input else {
-            return None;
+    /// The same samples for a `Strided` kernel.
+    pub fn unpacked(&self) -> Self {
+        let input = match &self.input {
+            Input::Packed(window) => Input::Strided([window.clone(), window.clone()]),
+            other => other.clone(),
         };
-        Some(Self {
-            input: Input::Strided([window.clone(), window.clone()]),
-            ..*self
-        })
+        Self { input, ..*self }
     }
 
     pub fn samples(&self) -> usize {
@@ -122,7 +124,7 @@ impl<'a> Feed<'a> {
         }
     }
 
-    pub fn typed<'k>(&self, variant: Variant<'k>) -> Variant<'k> {
+    fn typed<'k>(&self, variant: Variant<'k>) -> Variant<'k> {
         variant
             .constant("SAMPLE_TYPE", self.sample_type)
             .constant("DIMENSIONS", self.dimensions)
@@ -153,6 +155,19 @@ impl<'a> Feed<'a> {
             .constant("EXPECTS_SEARCH", self.searches)
     }
 
+    /// Begins to find a kernel that includes `singly.glsl`.
+    pub fn singly_variant<'k>(
+        &self,
+        grid: &Grid,
+        kernels: &'k Kernels,
+        entry: &str,
+        launch: &Launch,
+    ) -> Variant<'k> {
+        self.typed(grid.variant(kernels, entry, launch.group_size))
+            .constant("STRETCH", launch.batch as u32)
+            .constant("MAY_CARRY", self.may_carry)
+    }
+
     /// Specializes a kernel that includes `totals.glsl`.
     pub fn adding<'k>(&self, variant: Variant<'k>) -> Variant<'k> {
         variant
@@ -177,6 +192,20 @@ impl<'a> Feed<'a> {
             Input::Image(texels, _) => dispatch
                 .with("image", &texels.image)
                 .with("mask", texels.mask.as_ref().unwrap_or(&texels.image)),
+        }
+    }
+
+    /// As [`dispatch`](Self::dispatch), for a kernel that includes `singly.glsl`.
+    pub fn dispatch_singly<'k>(
+        &'k self,
+        grid: &'k Grid,
+        kernels: &'k Kernels,
+        kernel: &'k Kernel,
+    ) -> Dispatch<'k> {
+        let dispatch = self.dispatch(grid, kernels, kernel);
+        match &self.input {
+            Input::Packed(window) => dispatch.with("pairs", Raw(&window.bytes)),
+            Input::Strided(_) | Input::Image(..) => dispatch,
         }
     }
 

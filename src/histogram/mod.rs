@@ -21,6 +21,7 @@ mod scaling;
 mod source;
 mod state;
 mod typed;
+mod weighing;
 mod weights;
 
 pub use axis::{Axis, Interval};

@@ -1,30 +1,30 @@
-//! Records the passes that go over samples: measuring, counting and weighing.
+//! Records the passes that go over samples: measuring and counting.
 
 use std::ops::Range;
 
-use super::feed::{Feed, Input, Job};
+use super::feed::{Feed, Job};
 use super::grid::{Grid, library};
-use super::plan::{self, BATCH, Counters, Launch, Plan, SMALL_GROUP, Tiles};
+use super::plan::{self, BATCH, Counters, Launch, Plan, Tiles};
 use super::source::{Origin, Source, Strip};
 use super::state::Header;
+use super::weighing::Weighing;
 use super::{Axis, HistogramError};
 use crate::Result;
 use crate::gpu::{Buffer, Recorder};
 use crate::kernel::{Bytes, Kernels, Raw, Variant};
 
-/// Mirrors `CELL_SAMPLES` in `glsl/histogram/sources.glsl`.
-const CELL_SAMPLES: u32 = 3;
 /// Starts the partition buffer at an offset that every device can bind.
 const SCRATCH_GRAIN: usize = 64;
 
 impl Grid {
-    /// Batches gain a CPU nothing, so it takes them only to try out a method that was asked for.
+    /// A CPU gains nothing from batches and caches. It runs the kernels as a GPU does only to try out
+    /// a method that was asked for.
+    pub fn is_tuned_for_cpu(&self) -> bool {
+        self.gpu.capabilities().is_cpu && self.method.is_none()
+    }
+
     pub fn batch(&self) -> usize {
-        if self.gpu.capabilities().is_cpu && self.method.is_none() {
-            1
-        } else {
-            BATCH
-        }
+        if self.is_tuned_for_cpu() { 1 } else { BATCH }
     }
 
     /// Begins to find a kernel that goes over batches.
@@ -85,7 +85,9 @@ impl Grid {
         let samples = self.check_source(source)?;
         let binding_words =
             self.gpu.capabilities().limits.storage_range as usize / size_of::<u32>();
-        let list_limit = source.weights.as_ref().map(|_| {
+        let lists_cells =
+            source.weights.is_some() && !plan::weighs_without_list(self.gpu.capabilities());
+        let list_limit = lists_cells.then(|| {
             (self.scratch_budget_words / 2).min(binding_words) / SCRATCH_GRAIN * SCRATCH_GRAIN
         });
         let plan = self.plan(
@@ -117,17 +119,22 @@ impl Grid {
                     may_carry,
                     ..feed
                 };
-                let feed = match &source.weights {
-                    Some(weights) => self.weigh(recorder, &feed, weights, range, &cell_list)?,
-                    None => feed,
+                let count = |recorder: &mut Recorder, feed: &Feed<'_>| {
+                    self.count_by(recorder, feed, &plan, &partition)
                 };
-                match plan {
-                    Plan::Direct => self.count_singly(recorder, &feed),
-                    Plan::Merged => self.count(recorder, &feed, None),
-                    Plan::Shared(counters) => self.count(recorder, &feed, Some(counters)),
-                    Plan::Partitioned(tiles) => {
-                        self.count_by_tiles(recorder, feed, &tiles, &partition)
-                    }
+                let Some(weights) = &source.weights else {
+                    return count(recorder, &feed);
+                };
+                let weights = weights.window(range, &self.gpu.capabilities().limits)?;
+                if lists_cells {
+                    let cells = self.list_cells(recorder, &feed, &cell_list)?;
+                    self.weigh(recorder, &cells, &weights, Weighing::FromList)?;
+                    count(recorder, &cells)
+                } else if matches!(plan, Plan::Direct) && self.bands.len() == 1 {
+                    self.weigh(recorder, &feed, &weights, Weighing::WhileCounting)
+                } else {
+                    count(recorder, &feed)?;
+                    self.weigh(recorder, &feed, &weights, Weighing::AfterCount)
                 }
             })?;
             overlay.map_or(Ok(()), |_| self.set_axes(recorder, &self.axes, None))
@@ -201,16 +208,31 @@ impl Grid {
             .groups(recorder, [1; 3])
     }
 
+    fn count_by(
+        &self,
+        recorder: &mut Recorder,
+        feed: &Feed<'_>,
+        plan: &Plan,
+        partition: &Buffer<u32>,
+    ) -> Result<()> {
+        match *plan {
+            Plan::Direct => self.count_singly(recorder, feed),
+            Plan::Merged => self.count(recorder, feed, None),
+            Plan::Shared(counters) => self.count(recorder, feed, Some(counters)),
+            Plan::Partitioned(tiles) => {
+                self.count_by_tiles(recorder, feed.clone(), &tiles, partition)
+            }
+        }
+    }
+
     fn count_singly(&self, recorder: &mut Recorder, feed: &Feed<'_>) -> Result<()> {
         let kernels = library!(self, "histogram/count_singly.comp")?;
-        let variant = feed.typed(self.variant(&kernels, feed.entry(), SMALL_GROUP));
-        let kernel = variant.constant("MAY_CARRY", feed.may_carry).find()?;
-        let groups = Launch::single_groups(self.gpu.capabilities(), feed.samples());
-        let mut dispatch = feed.dispatch(self, &kernels, &kernel);
-        if let Input::Packed(window) = &feed.input {
-            dispatch = dispatch.with("pairs", Raw(&window.bytes));
-        }
-        dispatch.groups(recorder, [groups as u32, 1, 1])
+        let launch = Launch::singly(self.gpu.capabilities(), self.is_tuned_for_cpu());
+        let kernel = feed
+            .singly_variant(self, &kernels, feed.entry(), &launch)
+            .find()?;
+        feed.dispatch_singly(self, &kernels, &kernel)
+            .groups(recorder, feed.groups(&launch))
     }
 
     fn count(
@@ -267,63 +289,6 @@ impl Grid {
             .with("Job", Bytes(&feed.job))
             .with("bucket_quads", Raw(partition))
             .groups(recorder, [tiles.count as u32, tiles.shares() as u32, 1])
-    }
-
-    /// Adds the weights, and returns the samples' cells, which are yet to be counted.
-    fn weigh(
-        &self,
-        recorder: &mut Recorder,
-        feed: &Feed<'_>,
-        weights: &Strip,
-        range: &Range<usize>,
-        cell_list: &Buffer<u32>,
-    ) -> Result<Feed<'static>> {
-        let device = self.gpu.capabilities();
-        let launch = Launch::large(device).with_batch(self.batch());
-        let unpacked = feed.unpacked().filter(|_| launch.batch < BATCH);
-        let feed = unpacked.as_ref().unwrap_or(feed);
-        let kernels = library!(self, "histogram/list_cells.comp")?;
-        let kernel = feed.locating_variant(self, &kernels, &launch).find()?;
-        feed.dispatch(self, &kernels, &kernel)
-            .with("cell_list", cell_list)
-            .with("cell_quads", Raw(cell_list))
-            .groups(recorder, feed.groups(&launch))?;
-
-        let window = weights.window(range, &device.limits)?;
-        let kernels = library!(self, "histogram/weigh.comp")?;
-        let variant = self
-            .planes
-            .specialize(self.batched_variant(&kernels, "main", &launch));
-        let kernel = variant
-            .constant("CACHE_SLOTS", plan::weight_cache_slots(device) as u32)
-            .find()?;
-        for band in &self.bands {
-            let job = Job {
-                first_words: [window.first_word; 2],
-                strides: [window.stride_words; 2],
-                band_start: band.cells.start as u32,
-                band_cells: band.cells.len() as u32,
-                ..feed.job
-            };
-            self.dispatch(&kernels, &kernel)
-                .with("Job", Bytes(&job))
-                .with("cell_list", cell_list)
-                .with("x_words", Raw(&window.bytes))
-                .with("weight_words", &band.words)
-                .groups(recorder, feed.groups(&launch))?;
-        }
-
-        let cells = Feed::of_columns(
-            self,
-            &[Strip::of_words(cell_list)],
-            &(0..range.len()),
-            feed.job,
-        )?;
-        Ok(Feed {
-            sample_type: CELL_SAMPLES,
-            may_carry: feed.may_carry,
-            ..cells
-        })
     }
 }
 

@@ -39,7 +39,13 @@ const MOST_COUNTER_BYTES: usize = 32 << 10;
 const LEAST_COUNTERS: usize = 1024;
 const MOST_BUCKET_BYTES: usize = 42 << 10;
 pub(super) const CELL_CACHE_SLOTS: usize = 251;
-const WEIGHT_CACHE_BYTES: usize = 40 << 10;
+const DIGIT_CACHE_BYTES_PER_UNIT: usize = 48 << 10;
+const DIGIT_SLOT_BYTES: usize = 12;
+const UNLISTED_WEIGHING_BINDINGS: u32 = 7;
+/// The longest `STRETCH` of `glsl/histogram/singly.glsl`.
+const LONG_STRETCH: usize = 32;
+/// With fewer for each invocation, long stretches would leave some of the device idle.
+const LEAST_LONG_STRETCHES: usize = 8;
 const CACHE_SLOT_BYTES: usize = 8;
 /// The shared variables that are too small to name.
 const SPARE_SHARED_BYTES: usize = 256;
@@ -127,16 +133,33 @@ impl Launch {
         }
     }
 
-    /// The workgroups of the kernel that takes one sample at a time.
-    pub fn single_groups(device: &Capabilities, samples: usize) -> usize {
+    /// For a kernel that takes one sample at a time, whose batch is its stretch.
+    pub fn singly(device: &Capabilities, in_stretches: bool) -> Self {
         let launch = Self::small(device);
-        if device.is_cpu {
-            launch.groups(samples)
-        } else {
-            samples
-                .div_ceil(launch.group_size)
-                .min(SINGLE_WAVES * launch.resident_groups)
+        if in_stretches {
+            return launch.with_batch(LONG_STRETCH);
         }
+        Self {
+            batch: 1,
+            resident_groups: SINGLE_WAVES * launch.resident_groups,
+            ..launch
+        }
+    }
+
+    /// As [`singly`](Self::singly), but with large workgroups, which share a large cache.
+    pub fn weighing(device: &Capabilities, samples: usize) -> Self {
+        let launch = Self::large(device);
+        let has_many =
+            samples >= LEAST_LONG_STRETCHES * LONG_STRETCH * launch.resident_invocations();
+        launch.with_batch(if has_many || device.is_cpu {
+            LONG_STRETCH
+        } else {
+            1
+        })
+    }
+
+    pub fn resident_invocations(&self) -> usize {
+        self.resident_groups * self.group_size
     }
 
     pub fn with_batch(self, batch: usize) -> Self {
@@ -186,10 +209,25 @@ fn shared_room(device: &Capabilities) -> usize {
     device.limits.shared_bytes as usize - CELL_CACHE_SLOTS * CACHE_SLOT_BYTES - SPARE_SHARED_BYTES
 }
 
-/// An odd number, so that the digits of one cell's sum seldom share a slot.
-pub(super) fn weight_cache_slots(device: &Capabilities) -> usize {
-    let room = WEIGHT_CACHE_BYTES.min(device.limits.shared_bytes as usize - SPARE_SHARED_BYTES);
-    (room / CACHE_SLOT_BYTES - 1) | 1
+/// The slots of the cache of sums' digits: as many as fit in the workgroup's share of a compute unit.
+pub(super) fn digit_cache_slots(device: &Capabilities, launch: &Launch) -> usize {
+    let share = DIGIT_CACHE_BYTES_PER_UNIT * launch.group_size / THREADS_PER_UNIT;
+    let bytes = share.min(device.limits.shared_bytes as usize - SPARE_SHARED_BYTES);
+    prime_up_to(bytes / DIGIT_SLOT_BYTES)
+}
+
+/// A prime number of slots keeps the cells of a column apart, whatever the grid's width.
+fn prime_up_to(limit: usize) -> usize {
+    let is_prime =
+        |number: &usize| (2..=number.isqrt()).all(|factor| !number.is_multiple_of(factor));
+    (2..=limit).rev().find(is_prime).unwrap_or(1)
+}
+
+/// Whether one kernel can find a sample's cell and add its weight, with one atomic for a digit.
+pub(super) fn weighs_without_list(device: &Capabilities) -> bool {
+    device.features.int64
+        && device.features.int64_atomics
+        && device.limits.storage_buffers >= UNLISTED_WEIGHING_BINDINGS
 }
 
 /// How a grid is partitioned. `glsl/histogram/tiles.glsl` describes the buffer.

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::gpu::{Buffer, BufferOptions, Gpu};
 use crate::kernel::Variant;
 
-const SUM_DIGITS: usize = 10;
+const SUM_DIGITS: usize = 5;
 const LOWEST_DIGIT_EXPONENT: i32 = -156;
 const NO_PLANE: u32 = u32::MAX;
 
@@ -45,7 +45,7 @@ impl Planes {
             })
         };
         let (sum, minimum, maximum) = (
-            place(options.sums, SUM_DIGITS),
+            place(options.sums, 2 * SUM_DIGITS),
             place(options.minima, 1),
             place(options.maxima, 1),
         );
@@ -93,7 +93,7 @@ impl Planes {
     pub fn specialize<'a>(&self, variant: Variant<'a>) -> Variant<'a> {
         let index = |plane: Option<usize>| plane.map_or(NO_PLANE, |plane| plane as u32);
         variant
-            .constant("SUM_PLANE", index(self.sum))
+            .constant("KEEPS_SUMS", self.sum.is_some())
             .constant("MINIMUM_PLANE", index(self.minimum))
             .constant("MAXIMUM_PLANE", index(self.maximum))
     }
@@ -102,14 +102,16 @@ impl Planes {
     pub fn decode(&self, words: &[u32], weights: &mut CellWeights) {
         let cells = words.len() / self.count;
         let plane = |index: usize| &words[index * cells..][..cells];
-        if let Some(first) = self.sum {
+        if self.sum.is_some() {
             let sums = weights.sums.get_or_insert_default();
             let start = sums.len();
             sums.resize(start + cells, 0.0);
             for place in 0..SUM_DIGITS {
-                let unit = 2f64.powi(LOWEST_DIGIT_EXPONENT + 32 * place as i32);
-                for (sum, digit) in sums[start..].iter_mut().zip(plane(first + place)) {
-                    *sum += f64::from(digit.cast_signed()) * unit;
+                let unit = 2f64.powi(LOWEST_DIGIT_EXPONENT + 64 * place as i32);
+                let digits = words[2 * place * cells..].chunks_exact(2);
+                for (sum, digit) in sums[start..].iter_mut().zip(digits) {
+                    let digit = i64::from(digit[1].cast_signed()) << 32 | i64::from(digit[0]);
+                    *sum += digit as f64 * unit;
                 }
             }
         }

@@ -20,6 +20,31 @@ fn weigh(gpu: &Headless, histogram: &mut Histogram1d, samples: &[(f32, f32)]) ->
     )
 }
 
+/// Weights are added with the count, after it, or from a list of cells where 64-bit atomics are missing.
+fn on_every_path(storage_range: u32, check: impl Fn(&Headless, &HistogramOptions)) {
+    for (method, has_wide_atomics) in [
+        (None, true),
+        (Some(Method::Direct), true),
+        (Some(Method::Merged), true),
+        (None, false),
+        (Some(Method::Merged), false),
+    ] {
+        let gpu = support::gpu_with(|builder| {
+            builder.lower(move |device| {
+                device.limits.storage_range = storage_range;
+                device.features.int64_atomics &= has_wide_atomics;
+            })
+        });
+        check(
+            &gpu,
+            &HistogramOptions {
+                method,
+                ..keeping_weights()
+            },
+        );
+    }
+}
+
 #[test]
 fn a_tiny_weight_keeps_its_precision_beside_a_large_one() {
     let gpu = support::gpu();
@@ -35,13 +60,12 @@ fn a_tiny_weight_keeps_its_precision_beside_a_large_one() {
 
 #[test]
 fn each_quantity_is_kept_and_bad_weights_are_counted_apart() {
-    let gpu = support::gpu();
-    let options = HistogramOptions {
-        method: Some(Method::Shared),
-        ..keeping_weights()
-    };
-    let mut histogram = Histogram1d::with_options(&gpu, [3], &options).unwrap();
-    weigh(&gpu, &mut histogram, &[(0.5, 99.0)]);
+    on_every_path(u32::MAX, check_each_quantity);
+}
+
+fn check_each_quantity(gpu: &Headless, options: &HistogramOptions) {
+    let mut histogram = Histogram1d::with_options(gpu, [3], options).unwrap();
+    weigh(gpu, &mut histogram, &[(0.5, 99.0)]);
     let samples = [
         (0.1, 3.0),
         (0.1, -8.0),
@@ -50,7 +74,7 @@ fn each_quantity_is_kept_and_bad_weights_are_counted_apart() {
         (0.1, f32::INFINITY),
         (2.0, f32::NAN),
     ];
-    let counts = weigh(&gpu, &mut histogram, &samples);
+    let counts = weigh(gpu, &mut histogram, &samples);
     assert_eq!(
         (
             counts.cells(),
@@ -78,11 +102,37 @@ fn each_quantity_is_kept_and_bad_weights_are_counted_apart() {
 }
 
 #[test]
-fn sums_of_any_floats_are_exact_also_across_bindings() {
+fn a_bad_weight_is_counted_once_across_bindings() {
+    on_every_path(30_000, |gpu, options| {
+        let mut histogram = Histogram1d::with_options(gpu, [1000], options).unwrap();
+        let samples = [
+            (0.0, f32::NAN),
+            (0.9999, f32::INFINITY),
+            (0.9999, 2.0),
+            (-1.0, f32::NAN),
+        ];
+        let counts = weigh(gpu, &mut histogram, &samples);
+        assert_eq!(
+            (counts.binned(), counts.non_finite_weights(), counts.below()),
+            (1, 2, 1)
+        );
+        assert_eq!((counts.cells()[999], counts.sums().unwrap()[999]), (1, 2.0));
+    });
+}
+
+#[test]
+fn sums_of_any_floats_are_exact() {
+    on_every_path(u32::MAX, check_sums_of_any_floats);
+}
+
+#[test]
+fn sums_of_any_floats_are_exact_across_bindings() {
+    on_every_path(150_000, check_sums_of_any_floats);
+}
+
+fn check_sums_of_any_floats(gpu: &Headless, options: &HistogramOptions) {
     const BINS: usize = 4096;
-    let gpu =
-        support::gpu_with(|builder| builder.lower(|device| device.limits.storage_range = 150_000));
-    let mut histogram = Histogram1d::with_options(&gpu, [BINS], &keeping_weights()).unwrap();
+    let mut histogram = Histogram1d::with_options(gpu, [BINS], options).unwrap();
     let mut sums = vec![BigInt::ZERO; BINS];
     let samples = Vec::from_iter((0..50_000).map(|index| {
         let bin = (scatter(index) as usize % BINS) >> (index % 3 * 6);
@@ -96,7 +146,7 @@ fn sums_of_any_floats_are_exact_also_across_bindings() {
         sums[bin] += exact(weight.into());
         (bin as f32 / BINS as f32, weight)
     }));
-    let counts = weigh(&gpu, &mut histogram, &samples);
+    let counts = weigh(gpu, &mut histogram, &samples);
     for (bin, (&found, expected)) in counts.sums().unwrap().iter().zip(&sums).enumerate() {
         assert!(
             ((exact(found) - expected) << 50u8).magnitude() <= expected.magnitude(),
