@@ -8,6 +8,13 @@
 // but only with this does it search a batch's samples side by side.
 layout(constant_id = 19) const bool EXPECTS_SEARCH = false;
 
+// Each axis's `fraction_bits` where it has any, or 0 to read them from the axis. Constant shifts
+// save two instructions a value.
+layout(constant_id = 22) const uint X_FRACTION_BITS = 0;
+layout(constant_id = 23) const uint Y_FRACTION_BITS = 0;
+// For a kernel whose units that shift are its busiest: it finds fractions by multiplying.
+layout(constant_id = 24) const bool AVOIDS_SHIFTS = false;
+
 // For each sample of the batch, its cell or the reason why it has none.
 uint cells[SLOTS];
 // False if every one is a cell.
@@ -36,7 +43,21 @@ void tally_batch(uint present) {
     if (SAMPLE_TYPE == CELL_SAMPLES) unbinned.w += (reasons >> 12) & 15u;
 }
 
-void search_side_by_side(Axis axis, uint values[SLOTS], out uint bins[SLOTS]) {
+// Replaces the bins of samples that have none by the reason. Returns whether there may be any.
+bool mark_reasons(Axis axis, uint values[SLOTS], bool may_be_below, inout uint bins[SLOTS]) {
+    uint oddness = 0u;
+    FOR_BATCH(slot) oddness = max(oddness, fanout_oddness(SAMPLE_TYPE, values[slot]));
+    bvec3 doubts = bvec3(
+        may_be_below,
+        greatest(bins) >= fanout_reachable_bins(axis, SAMPLE_TYPE),
+        oddness > fanout_guessable_oddness(axis, SAMPLE_TYPE));
+    if (!any(doubts)) return false;
+    FOR_BATCH(slot) bins[slot] = fanout_bin_or_reason(axis, SAMPLE_TYPE, values[slot], bins[slot]);
+    return true;
+}
+
+// Returns whether some of `bins` may be reasons.
+bool search_side_by_side(Axis axis, uint values[SLOTS], out uint bins[SLOTS]) {
     if (axis.is_listed) {
         FOR_BATCH(slot) bins[slot] = fanout_hinted_bin_of_counts(axis, SAMPLE_TYPE, values[slot]);
     } else {
@@ -47,7 +68,9 @@ void search_side_by_side(Axis axis, uint values[SLOTS], out uint bins[SLOTS]) {
             bins[slot] = fanout_step_search_of_counts(axis, fanout_sample_key(SAMPLE_TYPE, values[slot]), bins[slot], stride);
         }
     }
-    FOR_BATCH(slot) bins[slot] = fanout_bin_or_reason(axis, SAMPLE_TYPE, values[slot], bins[slot]);
+    uint least_key = 0xffffffffu;
+    FOR_BATCH(slot) least_key = min(least_key, fanout_sample_key(SAMPLE_TYPE, values[slot]));
+    return mark_reasons(axis, values, least_key < axis.first_key, bins);
 }
 
 void search_in_turn(uint dimension, uint values[SLOTS], inout uint bins[SLOTS]) {
@@ -69,7 +92,11 @@ void check_edges(Axis axis, uint values[SLOTS], uint fractions[SLOTS], uint leas
     if (least + gap_to_next + 1u >= near_edge) {
         uint bits = pick(values, least % BATCH);
         if (is_before_edge(axis, bits, fanout_guessed_bin(axis, fanout_guess(axis, SAMPLE_TYPE, bits)))) {
-            FOR_BATCH(slot) bins[slot] -= uint(fractions[slot] == least);
+            FOR_BATCH(slot) if (fractions[slot] == least) bins[slot]--;
+        }
+    } else if (axis.edge_step != 0u) {
+        FOR_BATCH(slot) {
+            bins[slot] -= uint(fanout_sample_key(SAMPLE_TYPE, values[slot]) < fanout_even_edge_key(axis, SAMPLE_TYPE, bins[slot]));
         }
     } else {
         // The first edge moves only samples that are below anyway, and a subgroup loads it once.
@@ -79,26 +106,30 @@ void check_edges(Axis axis, uint values[SLOTS], uint fractions[SLOTS], uint leas
 
 // Returns whether some of `bins` may be reasons.
 bool guess_bins(Axis axis, uint dimension, uint values[SLOTS], out uint bins[SLOTS]) {
+    Axis constant_axis = axis;
+    uint constant_bits = dimension == 0u ? X_FRACTION_BITS : Y_FRACTION_BITS;
+    if (constant_bits != 0u) constant_axis.fraction_bits = constant_bits;
+    Axis fraction_axis = axis;
+    if (!AVOIDS_SHIFTS) fraction_axis = constant_axis;
+
     uint fractions[SLOTS];
     uint least_fraction = 0xffffffffu;
-    uint oddness = 0u;
     FOR_BATCH(slot) {
         uint guess = fanout_guess(axis, SAMPLE_TYPE, values[slot]);
-        bins[slot] = fanout_guessed_bin(axis, guess);
-        fractions[slot] = fanout_guessed_fraction(axis, guess) + slot;
+        bins[slot] = fanout_guessed_bin(constant_axis, guess);
+        fractions[slot] = fanout_guessed_fraction(fraction_axis, guess) + slot;
         least_fraction = min(least_fraction, fractions[slot]);
-        oddness = max(oddness, fanout_oddness(SAMPLE_TYPE, values[slot]));
     }
-    if (axis.fraction_bits == 0u) {
-        search_in_turn(dimension, values, bins);
-        return true;
+    bool is_trusted = axis.fraction_bits != 0u;
+    uint greatest_doubtful = is_trusted ? fanout_near_edge(constant_axis) - 1u : 0xffffffffu;
+    if (least_fraction <= greatest_doubtful) {
+        if (is_trusted) {
+            check_edges(constant_axis, values, fractions, least_fraction, bins);
+        } else {
+            search_in_turn(dimension, values, bins);
+        }
     }
-    if (least_fraction < fanout_near_edge(axis)) check_edges(axis, values, fractions, least_fraction, bins);
-    // The greatest integer passes for an edge that no integer reaches.
-    uint bin_limit = SAMPLE_TYPE == fanout_f32_samples ? axis.bins : min(axis.bins, axis.reachable_edges);
-    if (greatest(bins) < bin_limit && oddness <= fanout_guessable_oddness(axis, SAMPLE_TYPE)) return false;
-    FOR_BATCH(slot) bins[slot] = fanout_bin_or_reason(axis, SAMPLE_TYPE, values[slot], bins[slot]);
-    return true;
+    return mark_reasons(axis, values, false, bins);
 }
 
 bool find_bins(Axis axis, uint dimension, out uint bins[SLOTS]) {
@@ -109,8 +140,7 @@ bool find_bins(Axis axis, uint dimension, out uint bins[SLOTS]) {
         return greatest(bins) >= fanout_above;
     }
     if (!EXPECTS_SEARCH) return guess_bins(axis, dimension, values, bins);
-    search_side_by_side(axis, values, bins);
-    return true;
+    return search_side_by_side(axis, values, bins);
 }
 
 void locate_batch(Axis x_axis, Axis y_axis, uint present) {
@@ -130,7 +160,7 @@ void locate_batch(Axis x_axis, Axis y_axis, uint present) {
 
 void locate_blocks(uvec2 blocks) {
     request_batch(blocks.x);
-    Axis x_axis = load_axis(0);
+    Axis x_axis = load_axis(0u);
     Axis y_axis = load_axis(DIMENSIONS - 1u);
     prepare_to_consume();
     for (uint block = blocks.x; block < blocks.y; block++) {

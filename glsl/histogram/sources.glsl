@@ -74,13 +74,25 @@ layout(std430) readonly buffer XWords { uint x_words[]; };
 layout(std430) readonly buffer YWords { uint y_words[]; };
 #endif
 
+#ifdef PACKED
+// A team of invocations loads a stretch of the buffer, a cache line at a time. Neighbours in the
+// buffer are often alike, which an invocation can use, so a stretch is no longer than that takes.
+const uint TEAM = 8u;
+const uint QUAD_SAMPLES = 4u / DIMENSIONS;
+
+uint stretch_of(uint block) {
+    return block * (GROUP_SIZE / TEAM) + gl_LocalInvocationIndex / TEAM;
+}
+#endif
+
 uint sample_index(uint block, uint slot) {
 #ifdef PACKED
-    // Neighbours in the buffer are often alike, which an invocation can use if it gets them all.
-    return (block * GROUP_SIZE + gl_LocalInvocationIndex) * BATCH + slot;
-#else
-    return (block * BATCH + slot) * GROUP_SIZE + gl_LocalInvocationIndex;
+    if (BATCH == SLOTS) {
+        uint quad = slot / QUAD_SAMPLES * TEAM + gl_LocalInvocationIndex % TEAM;
+        return stretch_of(block) * TEAM * SLOTS + quad * QUAD_SAMPLES + slot % QUAD_SAMPLES;
+    }
 #endif
+    return (block * BATCH + slot) * GROUP_SIZE + gl_LocalInvocationIndex;
 }
 
 uvec2 load_sample(uint index) {
@@ -93,7 +105,7 @@ void load_words(uint block) {
 }
 
 #ifdef PACKED
-// The same range as `x_words`. It holds at least one batch.
+// The same range as `x_words`. It holds at least one stretch.
 // It is not `readonly`, which would let a compiler put off its loads until they are needed.
 layout(std430) buffer Quads { uvec4 quads[]; };
 
@@ -103,9 +115,9 @@ void request_batch(uint block) {
         return;
     }
     const uint batch_quads = SLOTS * DIMENSIONS / 4u;
-    uint batch = min(block * GROUP_SIZE + gl_LocalInvocationIndex, sample_limit / SLOTS - 1u);
+    uint stretch = min(stretch_of(block), sample_limit / (TEAM * SLOTS) - 1u);
     [[unroll]] for (uint turn = 0u; turn < batch_quads; turn++) {
-        uvec4 quad = quads[first_words.x / 4u + batch * batch_quads + turn];
+        uvec4 quad = quads[first_words.x / 4u + (stretch * batch_quads + turn) * TEAM + gl_LocalInvocationIndex % TEAM];
         [[unroll]] for (uint word = 0u; word < 4u; word++) {
             samples[(4u * turn + word) / DIMENSIONS][word % DIMENSIONS] = quad[word];
         }
@@ -116,7 +128,7 @@ void request_batch(uint block) {
 #endif
 
 uint receive_batch(uint block) {
-    if (sample_index(block, BATCH - 1u) < sample_count) return WHOLE_BATCH;
+    if ((block + 1u) * BLOCK_SAMPLES <= sample_count) return WHOLE_BATCH;
     uint present = 0u;
     FOR_BATCH(slot) present |= uint(sample_index(block, slot) < sample_count) << slot;
 #ifdef PACKED

@@ -5,8 +5,9 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::grid::Grid;
-use super::plan::{self, Launch};
+use super::launch::Launch;
 use super::sample::SampleType;
+use super::shared_memory;
 use super::source::{Strip, Texels, Window};
 use crate::Result;
 use crate::kernel::{Bytes, Dispatch, Kernel, Kernels, Raw, Variant};
@@ -168,11 +169,12 @@ impl<'a> Feed<'a> {
             .constant("MAY_CARRY", self.may_carry)
     }
 
-    /// Specializes a kernel that includes `totals.glsl`.
-    pub fn adding<'k>(&self, variant: Variant<'k>) -> Variant<'k> {
+    /// Specializes a kernel that includes `totals.glsl`, and takes `other_bytes` of shared memory.
+    pub fn adding<'k>(&self, grid: &Grid, variant: Variant<'k>, other_bytes: usize) -> Variant<'k> {
+        let cache_slots = shared_memory::cell_cache_slots(grid.gpu.capabilities(), other_bytes);
         variant
             .constant("MAY_CARRY", self.may_carry)
-            .constant("CACHE_SLOTS", plan::CELL_CACHE_SLOTS as u32)
+            .constant("CACHE_SLOTS", cache_slots as u32)
     }
 
     pub fn dispatch<'k>(

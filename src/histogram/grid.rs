@@ -1,5 +1,6 @@
 //! A histogram without its types: its memory, and the commands that clear it and set its axes.
 
+use super::launch;
 use super::plan::{self, Plan};
 use super::sample::SampleType;
 use super::state::{AxisRequest, AxisRoom};
@@ -214,7 +215,7 @@ impl Grid {
         let cleared_words = clear_serial
             .filter(|_| self.clears_by_kernel())
             .map_or(0, |_| self.plane_words());
-        let group_size = plan::edge_group_size(self.gpu.capabilities());
+        let group_size = launch::edge_group_size(self.gpu.capabilities());
         let groups = 1
             + linear_edges.div_ceil(group_size)
             + cleared_words.div_ceil(group_size * CLEARED_WORDS_PER_INVOCATION);

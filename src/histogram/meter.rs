@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::grid::{Grid, library};
-use super::plan::SMALL_GROUP;
+use super::launch::SMALL_GROUP;
 use super::{HistogramError, Interval, MAX_LISTED_BINS};
 use crate::Result;
 use crate::gpu::{Buffer, Recorder};

@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use super::feed::{Feed, Job};
 use super::grid::{Grid, library};
-use super::plan::{self, BATCH, Counters, Launch, Plan, Tiles};
+use super::launch::{BATCH, Launch};
+use super::plan::{self, Plan};
+use super::shared_memory::Counters;
 use super::source::{Origin, Source, Strip};
 use super::state::Header;
+use super::tiles::Tiles;
 use super::weighing::Weighing;
 use super::{Axis, HistogramError};
 use crate::Result;
@@ -38,6 +41,17 @@ impl Grid {
         self.variant(kernels, entry, launch.group_size)
             .constant("BATCH", launch.batch as u32)
             .constant("KEEPS_LOOPS", u32::from(keeps_loops))
+    }
+
+    /// Specializes a kernel that includes `locate.glsl`, where arithmetic bounds its speed.
+    fn with_fraction_bits<'a>(&self, variant: Variant<'a>) -> Variant<'a> {
+        let names = ["X_FRACTION_BITS", "Y_FRACTION_BITS"];
+        names
+            .iter()
+            .zip(&self.rooms)
+            .fold(variant, |variant, (name, room)| {
+                variant.constant(name, room.fraction_bits())
+            })
     }
 
     /// Forgets the extents that automatic axes are fitted to.
@@ -217,8 +231,14 @@ impl Grid {
     ) -> Result<()> {
         match *plan {
             Plan::Direct => self.count_singly(recorder, feed),
-            Plan::Merged => self.count(recorder, feed, None),
-            Plan::Shared(counters) => self.count(recorder, feed, Some(counters)),
+            Plan::Merged => self.count(recorder, feed, None, self.batch()),
+            Plan::Shared {
+                counters,
+                in_batches,
+            } => {
+                let batch = if in_batches { self.batch() } else { 1 };
+                self.count(recorder, feed, Some(counters), batch)
+            }
             Plan::Partitioned(tiles) => {
                 self.count_by_tiles(recorder, feed.clone(), &tiles, partition)
             }
@@ -240,6 +260,7 @@ impl Grid {
         recorder: &mut Recorder,
         feed: &Feed<'_>,
         counters: Option<Counters>,
+        batch: usize,
     ) -> Result<()> {
         let device = self.gpu.capabilities();
         let launch = if counters.is_some() {
@@ -247,11 +268,17 @@ impl Grid {
         } else {
             Launch::small(device)
         };
-        let launch = launch.with_batch(self.batch());
+        let launch = launch.with_batch(batch);
         let kernels = library!(self, "histogram/count.comp")?;
-        let mut variant = feed.adding(feed.locating_variant(self, &kernels, &launch));
+        let counter_bytes = counters.map_or(0, |counters| counters.bytes());
+        let mut variant = feed.adding(
+            self,
+            feed.locating_variant(self, &kernels, &launch),
+            counter_bytes,
+        );
         if let Some(counters) = counters {
-            variant = with_counters(variant, counters).constant("IN_SHARED_MEMORY", true);
+            variant = with_counters(self.with_fraction_bits(variant), counters)
+                .constant("IN_SHARED_MEMORY", true);
         }
         feed.dispatch(self, &kernels, &variant.find()?)
             .groups(recorder, feed.groups(&launch))
@@ -269,7 +296,11 @@ impl Grid {
 
         let kernels = library!(self, "histogram/partition.comp")?;
         let variant = with_tiles(
-            feed.adding(feed.locating_variant(self, &kernels, &tiles.launch)),
+            feed.adding(
+                self,
+                feed.locating_variant(self, &kernels, &tiles.launch),
+                tiles.bucket_bytes(),
+            ),
             tiles,
         );
         let kernel = variant
@@ -281,7 +312,11 @@ impl Grid {
 
         let kernels = library!(self, "histogram/count_tiles.comp")?;
         let variant = with_tiles(
-            feed.adding(self.batched_variant(&kernels, "main", &tiles.launch)),
+            feed.adding(
+                self,
+                self.batched_variant(&kernels, "main", &tiles.launch),
+                tiles.counters.bytes(),
+            ),
             tiles,
         );
         let kernel = with_counters(variant, tiles.counters).find()?;

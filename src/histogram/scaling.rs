@@ -1,7 +1,7 @@
 //! Turns a histogram into floats or a picture, on the GPU.
 
 use super::grid::{Grid, library};
-use super::plan::SMALL_GROUP;
+use super::launch::SMALL_GROUP;
 use super::{ColourMap, HistogramError};
 use crate::Result;
 use crate::gpu::{Buffer, Format, Image, Recorder};

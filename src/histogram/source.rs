@@ -5,16 +5,20 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::plan::BATCH;
+use super::launch::BATCH;
 use super::sample::SampleType;
 use super::{HistogramError, Sample};
 use crate::Result;
 use crate::gpu::{Buffer, Image, Limits};
 use crate::kernel::AppendBuffer;
+use crate::shader::constants::glsl_constant;
 
 const VALUE_BYTES: usize = size_of::<u32>();
 /// The bytes of the widest load.
 const QUAD_BYTES: usize = 4 * VALUE_BYTES;
+/// What a team of invocations loads at once.
+const LEAST_PACKED_SAMPLES: usize =
+    BATCH * glsl_constant(include_str!("../../glsl/histogram/sources.glsl"), "TEAM") as usize;
 
 /// Evenly spaced values of type `T` in a buffer. A `&Buffer<T>` converts to one.
 #[derive(Clone)]
@@ -341,7 +345,7 @@ impl Strip {
                 && column.offset == first.offset + dimension * VALUE_BYTES
                 && column.stride == columns.len() * VALUE_BYTES
         });
-        let window = (is_packed && range.len() >= BATCH)
+        let window = (is_packed && range.len() >= LEAST_PACKED_SAMPLES)
             .then(|| first.wide_window(range, columns.len(), limits))
             .transpose()?;
         Ok(window.filter(|window| window.first_word % 4 == 0))

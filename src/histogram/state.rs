@@ -109,6 +109,11 @@ impl AxisRoom {
         TABLES_START + self.start
     }
 
+    /// The bits of a guess below its bin number, as `set_axes.comp` finds them.
+    pub fn fraction_bits(&self) -> u32 {
+        (f32::MANTISSA_DIGITS - 1).saturating_sub(self.bins.next_power_of_two().ilog2())
+    }
+
     fn spans_start(&self) -> usize {
         self.start + self.bins + 1
     }

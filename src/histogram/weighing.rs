@@ -2,7 +2,8 @@
 
 use super::feed::{Feed, Job};
 use super::grid::{Grid, library};
-use super::plan::{self, Launch};
+use super::launch::Launch;
+use super::shared_memory;
 use super::source::{Strip, Window};
 use crate::Result;
 use crate::gpu::{Buffer, Recorder};
@@ -71,7 +72,7 @@ impl Grid {
             .constant("USES_CACHE", !self.is_tuned_for_cpu())
             .constant(
                 "CACHE_SLOTS",
-                plan::digit_cache_slots(device, &launch) as u32,
+                shared_memory::digit_cache_slots(device, &launch) as u32,
             )
             .find()?;
         for band in &self.bands {

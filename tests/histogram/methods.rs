@@ -59,9 +59,16 @@ fn check(gpu: &Headless, [columns, rows]: [u32; 2], samples: u32, options: &Hist
 
 #[test]
 fn narrow_counters_lose_nothing_when_they_wrap() {
-    // At the floor, these have counters of 16, 8 and 4 bits, and some that belong to no cell.
+    // At the floor, these have counters of 16, 10, 8, 6, 5 and 4 bits, and some that belong to no cell.
     let gpu = support::floor_gpu();
-    for bins in [[63, 60], [90, 90], [127, 120]] {
+    for bins in [
+        [63, 60],
+        [90, 90],
+        [101, 120],
+        [127, 120],
+        [150, 121],
+        [200, 121],
+    ] {
         check(&gpu, bins, 300_007, &by(Method::Shared));
     }
 }
@@ -76,6 +83,16 @@ fn tiles_lose_nothing_when_buckets_overflow() {
     let gpu = support::gpu();
     check(&gpu, [64, 333], 200_003, &by(Method::Partitioned));
     check(&gpu, [1920, 1080], 200_003, &by(Method::Partitioned));
+}
+
+#[test]
+fn the_automatic_choice_is_right_between_few_samples_and_many() {
+    check(
+        &support::gpu(),
+        [16, 15],
+        100_003,
+        &HistogramOptions::default(),
+    );
 }
 
 #[test]
