@@ -37,7 +37,9 @@ struct fanout_HistogramHeader {
     // Never reset: until it is set, the high words are zero and nothing needs to touch them.
     uint has_carried;
     uint gpu_sample_count;
+    // Both are zero between passes.
     uint partition_blocks;
+    uint tile_groups_started;
 };
 
 // An axis's tables are the keys of its edges; a listed axis, which is one that is not linear, adds

@@ -12,6 +12,11 @@ layout(push_constant) uniform Job {
     uvec2 region_size;
     // The blocks that each tile's run of the partition buffer has room for.
     uint block_capacity;
+    // See tiles.glsl. As constants these would turn into shifts, whose units are the busiest.
+    uint tile_count;
+    uint cell_factor;
+    uint line_factor;
+    uint unshuffle_factor;
     // The cells whose weights are bound.
     uint band_start;
     uint band_cells;

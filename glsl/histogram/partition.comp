@@ -16,12 +16,19 @@ layout(std430) writeonly buffer Partition { uvec4 bucket_quads[]; };
 // The batches after which evenly spread samples have nearly filled the buckets.
 layout(constant_id = 15) const uint BATCHES_PER_ROUND = 1;
 
-// The buckets fill in step, so an odd stride keeps their ends in different banks. The extra word
-// takes the entries that have no place, and is never read.
+// The buckets come after spare words, which take the entries that have no place and are never read.
+// They fill in step, so an odd stride keeps their ends in different banks.
+const uint SPARES = 32u;
 const uint BUCKET_STRIDE = BUCKET_SLOTS / 2u + 1u;
+shared uint bucket_words[SPARES + TILES * BUCKET_STRIDE];
 
-shared uint bucket_words[TILES * BUCKET_STRIDE];
-shared uint bucket_lengths[TILES];
+// A cursor has its bucket's length in the high half, and the byte of its next entry in the low half.
+// So one atomic gives both the place for an entry and whether there is room. Absent samples take
+// the spare cursors, whose lengths are negative.
+const uint CURSOR_STEP = 0x10002u;
+const uint FULL_CURSOR = BUCKET_SLOTS << 16;
+shared uint cursors[TILES + SPARES];
+
 // The round after which the buckets were last found worth writing.
 shared uint due_round;
 // The block that the buckets will become, by turns, since the next is reserved while one is written.
@@ -29,35 +36,50 @@ shared uint reserved_blocks[2];
 
 uint batches_done = 0u;
 uint blocks_written = 0u;
-uint longest_bucket = 0u;
+int furthest_cursor = 0;
 uint met_entries = 0u;
 
 void add_run(uint cell, int amount) {
     add_through_cache(cell, amount);
 }
 
+uint first_word_of(uint tile) {
+    return SPARES + tile * BUCKET_STRIDE;
+}
+
+void rewind_cursors() {
+    FOR_GROUP(tile, TILES) cursors[tile] = 4u * first_word_of(tile);
+    furthest_cursor = 0;
+}
+
+void rewind_spare_cursors() {
+    if (gl_LocalInvocationIndex < SPARES) cursors[TILES + gl_LocalInvocationIndex] = fanout_sign_bit;
+}
+
+// An invocation takes the same part of several buckets.
 void write_block() {
-    uint block = reserved_blocks[blocks_written % 2u];
-    FOR_GROUP(index, TILES * BUCKET_QUADS) {
-        uint tile = index / BUCKET_QUADS;
-        uint part = index % BUCKET_QUADS;
+    const uint tiles_at_once = GROUP_SIZE / BUCKET_QUADS;
+    uint part = gl_LocalInvocationIndex % BUCKET_QUADS;
+    uint first_tile = gl_LocalInvocationIndex < tiles_at_once * BUCKET_QUADS ? gl_LocalInvocationIndex / BUCKET_QUADS : TILES;
+    uint first_quad = reserved_blocks[blocks_written % 2u] * BUCKET_QUADS + part;
+    [[dont_unroll]] for (uint tile = first_tile; tile < TILES; tile += tiles_at_once) {
         uvec4 quad;
         [[unroll]] for (uint component = 0u; component < 4u; component++) {
-            uint word = tile * BUCKET_STRIDE + component * BUCKET_QUADS + part;
+            uint word = first_word_of(tile) + component * BUCKET_QUADS + part;
             quad[component] = bucket_words[word];
             bucket_words[word] = 0u;
         }
-        bucket_quads[(tile * block_capacity + block) * BUCKET_QUADS + part] = quad;
+        bucket_quads[tile * (block_capacity * BUCKET_QUADS) + first_quad] = quad;
     }
-    FOR_GROUP(tile, TILES) bucket_lengths[tile] = 0u;
+    rewind_cursors();
     blocks_written++;
-    longest_bucket = 0u;
 }
 
 // Samples that lie outside or in one cell leave the buckets almost empty: those can wait.
 void end_round() {
-    if (met_entries != 0u && longest_bucket >= BUCKET_SLOTS / 4u) due_round = batches_done;
+    if (met_entries != 0u && furthest_cursor >= int(FULL_CURSOR / 4u)) due_round = batches_done;
     barrier();
+    rewind_spare_cursors();
     if (due_round == batches_done) {
         uint next_block;
         if (gl_LocalInvocationIndex == 0u) next_block = atomicAdd(header.partition_blocks, 1u);
@@ -67,33 +89,32 @@ void end_round() {
     barrier();
 }
 
-// NVIDIA's driver puts a slow test for a common address before an atomic, unless both its amount
-// varies and its result is used. Both atomics here are of that form.
+// NVIDIA's driver puts a slow test for a common address before an atomic, unless its amount seems
+// to vary and its result is used. Both atomics here are of that form.
 void fill_buckets() {
-    // An absent sample keeps its sign bit, adds nothing to a tile of its own, and gets the place -1.
-    if (has_reasons) {
-        FOR_BATCH(slot) cells[slot] = min(cells[slot], fanout_sign_bit | (gl_LocalInvocationIndex << LINE_BITS));
-    }
+    uint spare = gl_LocalInvocationIndex % SPARES;
+    uint step = CURSOR_STEP + spare * hidden_zero();
     uint tiles[SLOTS];
+    FOR_BATCH(slot) tiles[slot] = tile_of(shuffle(cells[slot]));
+    if (has_reasons) FOR_BATCH(slot) tiles[slot] = cells[slot] < fanout_above ? tiles[slot] : TILES + spare;
     uint places[SLOTS];
-    FOR_BATCH(slot) {
-        uint absence = uint(int(cells[slot]) >> 31);
-        tiles[slot] = tile_of(cells[slot]);
-        places[slot] = atomicAdd(bucket_lengths[tiles[slot]], absence + 1u) | absence;
-    }
+    FOR_BATCH(slot) places[slot] = atomicAdd(cursors[tiles[slot]], step);
     int furthest = 0;
+    FOR_BATCH(slot) furthest = max(furthest, int(places[slot]));
+    furthest_cursor = max(furthest_cursor, furthest);
+
+    uint overflows = 0u;
+    if (furthest >= int(FULL_CURSOR) || has_reasons) {
+        FOR_BATCH(slot) {
+            overflows |= int(places[slot]) >= int(FULL_CURSOR) ? 1u << slot : 0u;
+            places[slot] = min(places[slot], FULL_CURSOR + 4u * spare);
+        }
+    }
     FOR_BATCH(slot) {
-        furthest = max(furthest, int(places[slot]));
-        uint place = min(places[slot], BUCKET_SLOTS);
-        uint entry = (number_in_tile(cells[slot]) + 1u) << (place % 2u * 16u);
-        met_entries |= atomicAdd(bucket_words[tiles[slot] * BUCKET_STRIDE + place / 2u], entry);
+        uint entry = entry_of(shuffle(cells[slot])) >> (places[slot] * 8u % 32u);
+        met_entries |= atomicAdd(bucket_words[(places[slot] & 0xffffu) / 4u], entry);
     }
-    if (furthest >= int(BUCKET_SLOTS)) {
-        uint overflows = 0u;
-        FOR_BATCH(slot) overflows |= uint(int(places[slot]) >= int(BUCKET_SLOTS)) << slot;
-        FOR_SLOTS(chosen, overflows) add_through_cache(pick(cells, chosen), 1);
-    }
-    longest_bucket = max(longest_bucket, uint(furthest));
+    FOR_SLOTS(chosen, overflows) add_through_cache(pick(cells, chosen), 1);
 }
 
 void consume_batch(uint block) {
@@ -108,8 +129,9 @@ void prepare_to_consume() {
         due_round = 0u;
     }
     clear_totals();
-    FOR_GROUP(word, TILES * BUCKET_STRIDE) bucket_words[word] = 0u;
-    FOR_GROUP(tile, TILES) bucket_lengths[tile] = 0u;
+    FOR_GROUP(word, first_word_of(TILES)) bucket_words[word] = 0u;
+    rewind_cursors();
+    rewind_spare_cursors();
     barrier();
 }
 

@@ -9,7 +9,7 @@ use super::plan::{self, Plan};
 use super::shared_memory::Counters;
 use super::source::{Origin, Source, Strip};
 use super::state::Header;
-use super::tiles::Tiles;
+use super::tiles::{Shuffle, Tiles};
 use super::weighing::Weighing;
 use super::{Axis, HistogramError};
 use crate::Result;
@@ -291,19 +291,21 @@ impl Grid {
         tiles: &Tiles,
         partition: &Buffer<u32>,
     ) -> Result<()> {
-        feed.job.block_capacity = tiles.block_capacity(feed.samples()) as u32;
-        recorder.fill(&self.state.slice(Header::PARTITION_BLOCKS)?, 0)?;
+        let shuffle = tiles.shuffle(feed.samples());
+        feed.job = Job {
+            block_capacity: tiles.block_capacity(feed.samples()) as u32,
+            tile_count: tiles.count as u32,
+            cell_factor: shuffle.cell_factor,
+            line_factor: shuffle.line_factor,
+            unshuffle_factor: shuffle.unshuffle_factor,
+            ..feed.job
+        };
 
         let kernels = library!(self, "histogram/partition.comp")?;
-        let variant = with_tiles(
-            feed.adding(
-                self,
-                feed.locating_variant(self, &kernels, &tiles.launch),
-                tiles.bucket_bytes(),
-            ),
-            tiles,
-        );
-        let kernel = variant
+        let variant = self.with_fraction_bits(feed.locating_variant(self, &kernels, &tiles.launch));
+        let variant = feed.adding(self, variant, tiles.bucket_bytes());
+        let kernel = with_tiles(variant, tiles, &shuffle)
+            .constant("AVOIDS_SHIFTS", true)
             .constant("BATCHES_PER_ROUND", tiles.batches_per_round as u32)
             .find()?;
         feed.dispatch(self, &kernels, &kernel)
@@ -311,15 +313,9 @@ impl Grid {
             .groups(recorder, feed.groups(&tiles.launch))?;
 
         let kernels = library!(self, "histogram/count_tiles.comp")?;
-        let variant = with_tiles(
-            feed.adding(
-                self,
-                self.batched_variant(&kernels, "main", &tiles.launch),
-                tiles.counters.bytes(),
-            ),
-            tiles,
-        );
-        let kernel = with_counters(variant, tiles.counters).find()?;
+        let variant = self.batched_variant(&kernels, "main", &tiles.counting_launch());
+        let variant = feed.adding(self, variant, tiles.counters.bytes());
+        let kernel = with_counters(with_tiles(variant, tiles, &shuffle), tiles.counters).find()?;
         self.dispatch(&kernels, &kernel)
             .with("Job", Bytes(&feed.job))
             .with("bucket_quads", Raw(partition))
@@ -333,8 +329,10 @@ fn with_counters(variant: Variant<'_>, counters: Counters) -> Variant<'_> {
         .constant("COUNTER_WORDS", counters.words as u32)
 }
 
-fn with_tiles<'a>(variant: Variant<'a>, tiles: &Tiles) -> Variant<'a> {
+fn with_tiles<'a>(variant: Variant<'a>, tiles: &Tiles, shuffle: &Shuffle) -> Variant<'a> {
     variant
         .constant("TILE_BITS", tiles.count.ilog2())
+        .constant("NUMBER_BITS", tiles.cells.ilog2())
+        .constant("LINE_CELLS", shuffle.line_cells as u32)
         .constant("BUCKET_SLOTS", tiles.bucket_slots as u32)
 }

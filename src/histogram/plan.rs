@@ -227,6 +227,17 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
+        fn a_shuffle_is_undone_by_its_inverse(cells in 1..=1usize << 24, shift in 0..30usize, place: u32) {
+            let tiles = Tiles::fitting(&large_gpu(), cells, SCRATCH_WORDS).unwrap();
+            let shuffle = tiles.shuffle(1usize << shift);
+            let line_start = |cell: u32| cell & !(shuffle.line_cells as u32 - 1);
+            let cell = place % cells as u32;
+            let shuffled = line_start(cell).wrapping_mul(shuffle.line_factor).wrapping_add(cell * shuffle.cell_factor) / shuffle.cell_factor;
+            let restored = line_start(shuffled).wrapping_mul(shuffle.unshuffle_factor) + (shuffled - line_start(shuffled));
+            prop_assert_eq!(restored as usize % (tiles.count * tiles.cells), cell as usize);
+        }
+
+        #[test]
         fn every_pass_fits_the_scratch_whatever_the_sample_count(
             cells in 1..=1usize << 24,
             scratch_words in 1usize << 18..=SCRATCH_WORDS,

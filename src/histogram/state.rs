@@ -29,6 +29,7 @@ pub(super) struct Header {
     has_carried: u32,
     gpu_sample_count: u32,
     partition_blocks: u32,
+    tile_groups_started: u32,
 }
 
 const WORD: usize = size_of::<u32>();
@@ -38,8 +39,6 @@ const TABLES_START: usize = Header::WORDS.end.next_multiple_of(4) + 2 * AXIS_WOR
 impl Header {
     pub const WORDS: Range<usize> = words_at(0, size_of::<Self>());
     pub const EXTENTS: Range<usize> = words_at(std::mem::offset_of!(Self, extents), 4 * WORD);
-    pub const PARTITION_BLOCKS: Range<usize> =
-        words_at(std::mem::offset_of!(Self, partition_blocks), WORD);
 
     /// The linear axis that the GPU fitted to the samples.
     pub fn fitted_axis(&self, dimension: usize, sample_type: SampleType) -> Axis {

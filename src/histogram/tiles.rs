@@ -1,6 +1,6 @@
 //! The sizes of the partitioned method: its tiles, their buckets, and its passes.
 
-use super::launch::{BATCH, Launch, MOST_SAMPLES_WHERE_CAPPED};
+use super::launch::{BATCH, Launch, MOST_SAMPLES_WHERE_CAPPED, SMALL_GROUP};
 use super::shared_memory::{self, Counters};
 use crate::gpu::Capabilities;
 
@@ -20,17 +20,30 @@ const BUCKET_GRAIN: usize = 8;
 /// 1 sample in 100 without a slot.
 const LEAST_SPARE_TENTHS: usize = 15;
 const MOST_SPARE_TENTHS: usize = 25;
+/// A long line is flushed in one access to memory, but a busy one overfills its tile's bucket. So
+/// lines shorten as the samples of a cell grow, down to one cell at this many.
+const BUSY_CELL_SAMPLES: usize = 64;
+const MOST_LINE_CELLS: usize = 8;
 
 /// How a grid is partitioned. `glsl/histogram/tiles.glsl` describes the buffer.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tiles {
     pub count: usize,
+    pub cells: usize,
     pub counters: Counters,
     pub bucket_slots: usize,
     pub batches_per_round: usize,
     pub launch: Launch,
     /// The most samples whose blocks fit in the scratch memory.
     pub samples_per_pass: usize,
+}
+
+/// How lines of neighbouring cells are dealt to tiles.
+pub(super) struct Shuffle {
+    pub line_cells: usize,
+    pub cell_factor: u32,
+    pub line_factor: u32,
+    pub unshuffle_factor: u32,
 }
 
 impl Tiles {
@@ -74,6 +87,7 @@ impl Tiles {
         let samples_per_pass = batches * launch.block_samples() * launch.resident_groups;
         Some(Self {
             count,
+            cells: padded_cells / count,
             counters,
             bucket_slots,
             batches_per_round,
@@ -85,6 +99,37 @@ impl Tiles {
     /// The shared memory that sorting takes.
     pub fn bucket_bytes(&self) -> usize {
         self.count * (self.bucket_slots * size_of::<u16>() + BUCKET_OVERHEAD_BYTES)
+    }
+
+    /// The shuffle for a pass over this many samples.
+    pub fn shuffle(&self, samples: usize) -> Shuffle {
+        let padded_cells = self.count * self.cells;
+        let line_cells = (BUSY_CELL_SAMPLES * padded_cells)
+            .div_ceil(samples.next_power_of_two())
+            .clamp(1, MOST_LINE_CELLS);
+        // Steps of the golden ratio spread the lines of any row, column or lattice over all tiles.
+        let factor = 0x9e37_79b9_u32 >> (32 - (padded_cells / line_cells).ilog2()) | 1;
+        // Each step of Newton's method doubles the bits of the inverse that are right.
+        let refine =
+            |inverse: u32, _| inverse.wrapping_mul(2u32.wrapping_sub(factor.wrapping_mul(inverse)));
+        let cell_factor = 1 << (32 - padded_cells.ilog2());
+        Shuffle {
+            line_cells,
+            cell_factor,
+            line_factor: (factor - 1) * cell_factor,
+            unshuffle_factor: (0..4).fold(factor, refine),
+        }
+    }
+
+    /// Where tiles take turns on a compute unit, two small workgroups let one count while the other
+    /// flushes.
+    pub fn counting_launch(&self) -> Launch {
+        let take_turns = self.count > self.launch.resident_groups;
+        let group_size = self.launch.group_size / if take_turns { 2 } else { 1 };
+        Launch {
+            group_size: group_size.max(SMALL_GROUP),
+            ..self.launch
+        }
     }
 
     /// The most blocks that a pass over this many samples writes.

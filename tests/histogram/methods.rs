@@ -86,6 +86,20 @@ fn tiles_lose_nothing_when_buckets_overflow() {
 }
 
 #[test]
+fn tiles_lose_nothing_whatever_the_samples_of_a_cell() {
+    // Lines of 1, 2 and 4 cells; then so few samples that most tiles get none.
+    let gpu = support::gpu();
+    for (bins, samples) in [
+        ([20, 20], 60_001),
+        ([50, 40], 60_001),
+        ([50, 80], 60_001),
+        ([50, 80], 12),
+    ] {
+        check(&gpu, bins, samples, &by(Method::Partitioned));
+    }
+}
+
+#[test]
 fn the_automatic_choice_is_right_between_few_samples_and_many() {
     check(
         &support::gpu(),
