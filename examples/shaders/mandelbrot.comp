@@ -34,18 +34,32 @@ void Start(uvec2 corner) {
     fanout_send(Border, unwalked(corner, LARGEST_SIZE));
 }
 
-// Each thread takes one pixel of the border. The last workgroup to finish passes the square on.
+shared uint least, greatest;
+
+// Each thread takes one pixel of the border, and each workgroup adds its range of dwells to the record.
+// The last workgroup to finish passes the square on.
 #pragma node Border broadcasting size(BORDER_THREADS) grid(groups) max_grid(16) writable recursion(4)
 #pragma output Border -> Decide max(1)
 void Border(Square square) {
+    bool is_first = gl_LocalInvocationIndex == 0;
+    if (is_first) {
+        least = ~0u;
+        greatest = 0;
+    }
+    barrier();
     if (gl_GlobalInvocationID.x < 4 * (square.size - 1)) {
         uvec2 pixel = border_pixel(square.corner, square.size, gl_GlobalInvocationID.x);
         uint dwell = dwell_of(pixel);
         store_dwell(pixel, dwell);
-        atomicMin(fanout_record().least, dwell);
-        atomicMax(fanout_record().greatest, dwell);
+        atomicMin(least, dwell);
+        atomicMax(greatest, dwell);
     }
-    if (fanout_last_group() && gl_LocalInvocationIndex == 0) fanout_send(Decide, fanout_record());
+    barrier();
+    if (is_first) {
+        atomicMin(fanout_record().least, least);
+        atomicMax(fanout_record().greatest, greatest);
+    }
+    if (fanout_last_group() && is_first) fanout_send(Decide, fanout_record());
 }
 
 void send_quarter(Square whole, uint column, uint row) {
