@@ -14,6 +14,8 @@ use crate::shader::graph::{GraphDeclaration, Launch, Output};
 const MOST_LAUNCHES_AN_INVOCATION: u64 = 64;
 /// Fusing copies a node's code to each place that sends to it.
 const MOST_COPIED_TOKENS: u64 = 30_000;
+/// Drivers inline each function of a chain of calls in turn, at a cost that grows with its square.
+const MOST_NESTED_LAUNCHES: u32 = 16;
 /// Each fused launch saves and restores its sender's budgets, so the code grows with their square.
 const MOST_BUDGETS_AROUND_A_LAUNCH: usize = 8;
 /// An invocation may run an unrolled level's code once for each record that could be there, while its
@@ -28,6 +30,8 @@ const MOST_STACK_BYTES_A_LAUNCH: u32 = 320;
 #[derive(Clone, Default)]
 struct Weight {
     launches: u64,
+    /// The longest chain of launches of which each runs inside the one before.
+    nesting: u32,
     tokens: u64,
     /// For each port, the most records that it queues there.
     queued: BTreeMap<usize, u64>,
@@ -38,6 +42,7 @@ impl Weight {
     /// The worse of two things of which one happens. The code of both is there.
     fn or(mut self, other: Self) -> Self {
         self.launches = self.launches.max(other.launches);
+        self.nesting = self.nesting.max(other.nesting);
         self.tokens = self.tokens.saturating_add(other.tokens);
         for (port, records) in other.queued {
             let most = self.queued.entry(port).or_default();
@@ -50,6 +55,7 @@ impl Weight {
     /// This, and `other` so many times over.
     fn and(mut self, other: Self, times: u64) -> Self {
         self.launches += other.launches * times;
+        self.nesting = self.nesting.max(other.nesting);
         self.tokens = self.tokens.saturating_add(other.tokens);
         for (port, records) in other.queued {
             *self.queued.entry(port).or_default() += records * times;
@@ -145,6 +151,7 @@ impl<'a> Fusion<'a> {
         let all_records: u64 = sender.budgets.iter().copied().map(u64::from).sum();
         let receivers = self.graph.receivers(output.to).count() as u64;
         sender.budgets.len() <= MOST_BUDGETS_AROUND_A_LAUNCH
+            && target.nesting < MOST_NESTED_LAUNCHES
             && records.div_ceil(invocations.into()) * target.launches <= MOST_LAUNCHES_AN_INVOCATION
             && all_records * receivers * target.launches < MOST_FUSED_LAUNCHES.into()
             && records * target.queued.iter().map(bytes).sum::<u64>() <= MOST_WORST_CASE_BYTES
@@ -197,10 +204,9 @@ impl<'a> Fusion<'a> {
                 },
             )
         };
-        nodes
-            .iter()
-            .map(of_node)
-            .fold(Weight::default(), Weight::or)
+        let mut weight = (nodes.iter().map(of_node)).fold(Weight::default(), Weight::or);
+        weight.nesting += 1;
+        weight
     }
 
     fn has_queue(&self, port: usize) -> bool {
