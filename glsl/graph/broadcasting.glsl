@@ -3,12 +3,12 @@
 //
 // The glue defines `fanout_is_mine` and `fanout_grid_of`, and `fanout_run`, which launches one group.
 
-FanoutDeal fanout_fit_deal(FanoutDeal deal) {
-    return fanout_limited_deal(deal, 1u, fanout_allowed);
+FanoutDeal fanout_fit_deal(FanoutDeal deal, FanoutAllowance allowed) {
+    return fanout_limited_deal(deal, 1u, allowed.by_all);
 }
 
-uint fanout_wanted_launches(FanoutDeal deal) {
-    return fanout_rows_under_way(deal, 1u);
+uint fanout_wanted_launches(FanoutDeal deal, uint window) {
+    return fanout_rows_under_way(deal, window, 1u);
 }
 
 // The number of the first group of a record, from the sums that `prepare.comp` made.
@@ -84,13 +84,17 @@ void fanout_run_step() {
         if (!is_row && group >= grid.x) {
             id = uvec3(group % grid.x, group / grid.x % grid.y, group / (grid.x * grid.y));
         }
+#ifdef FANOUT_WRITABLE
+        fanout_groups_in_row = end - group;
+        fanout_groups_through = 0u;
+#endif
         for (; group < end; ++group) {
             fanout_enter_group(id, grid);
             if (++id.x == grid.x && !is_row) {
                 id = id.y + 1u < grid.y ? uvec3(0u, id.y + 1u, id.z) : uvec3(0u, 0u, id.z + 1u);
             }
 #ifdef FANOUT_WRITABLE
-            fanout_has_finished_record = false;
+            fanout_is_through = false;
 #endif
             fanout_run(value, tag, 0u);
         }
@@ -105,6 +109,7 @@ void main() {
     while (fanout_take_step()) {
         fanout_account(fanout_step_end - fanout_step_first);
         fanout_run_step();
+        fanout_end_group_step();
     }
     fanout_close_pass();
 }

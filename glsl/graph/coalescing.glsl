@@ -12,13 +12,13 @@ const uint fanout_records_per_launch = FANOUT_BATCH;
 #endif
 const uint fanout_grain = fanout_largest_step < FANOUT_BATCH ? fanout_largest_step : FANOUT_BATCH;
 
-FanoutDeal fanout_fit_deal(FanoutDeal deal) {
-    uint allowed = min(fanout_allowed, FANOUT_LARGEST_WINDOW / fanout_records_per_launch + 1u);
-    return fanout_limited_deal(deal, fanout_grain, allowed * fanout_records_per_launch);
+FanoutDeal fanout_fit_deal(FanoutDeal deal, FanoutAllowance allowed) {
+    uint launches = min(allowed.by_all, FANOUT_LARGEST_WINDOW / fanout_records_per_launch + 1u);
+    return fanout_limited_deal(deal, fanout_grain, launches * fanout_records_per_launch);
 }
 
-uint fanout_wanted_launches(FanoutDeal deal) {
-    return fanout_ceiling(fanout_rows_under_way(deal, fanout_grain), fanout_records_per_launch);
+uint fanout_wanted_launches(FanoutDeal deal, uint window) {
+    return fanout_ceiling(fanout_rows_under_way(deal, window, fanout_grain), fanout_records_per_launch);
 }
 
 void fanout_run_batch(uint records, uint tag) {
@@ -94,6 +94,7 @@ void main() {
         fanout_account(fanout_step_end - fanout_step_first);
         fanout_records_done = fanout_work.cursor.x + fanout_step_end;
         fanout_run_records(fanout_work.cursor.x + fanout_step_first, fanout_records_done);
+        fanout_end_group_step();
     }
     fanout_close_pass();
 }

@@ -89,18 +89,18 @@ uint fanout_queue_report(uint keeper) {
     return fanout_reports + FANOUT_REPORT_QUEUES + keeper * FANOUT_QUEUE_REPORT_WORDS;
 }
 
-// A pass word holds the pass's number within its component, the levels it may run on chip, and its
+// A pass word holds the pass's number within its component, whether it is the last there, and its
 // number within the sweep, counted from 1.
 uint fanout_pass_number(uint pass) {
     return bitfieldExtract(pass, 0, int(FANOUT_PASS_BITS));
 }
 
-uint fanout_pass_levels(uint pass) {
-    return bitfieldExtract(pass, int(FANOUT_PASS_BITS), int(FANOUT_LEVEL_BITS));
+bool fanout_pass_is_last(uint pass) {
+    return (pass >> FANOUT_PASS_BITS & 1u) != 0u;
 }
 
 uint fanout_pass_stamp(uint pass) {
-    return pass >> (FANOUT_PASS_BITS + FANOUT_LEVEL_BITS);
+    return pass >> (FANOUT_PASS_BITS + 1u);
 }
 
 uint fanout_pass_slot(uint number) {
@@ -149,7 +149,7 @@ void fanout_fill_slot(uint at, FanoutGeneration generation, uvec3 deal) {
 // Zeroes the words of a slot that a pass adds to.
 void fanout_clear_slot(uint at) {
     fanout_quads[(at + FANOUT_SLOT_TAKEN) / 4u] = uvec4(0u);
-    fanout_words[at + FANOUT_SLOT_SCANNERS] = 0u;
+    fanout_words[at + FANOUT_SLOT_FINISHERS] = 0u;
 }
 
 // What one consumer's pass did.

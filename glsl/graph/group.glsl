@@ -34,37 +34,50 @@ uint fanout_record_index(uint record) {
 }
 
 #ifdef FANOUT_WRITABLE
-shared bool fanout_is_last_group;
-bool fanout_has_finished_record;
+#extension GL_KHR_memory_scope_semantics : enable
 
+// The groups of the record that this workgroup runs in a row, those of them that have called
+// `fanout_last_group`, and whether the one under way has.
+uint fanout_groups_in_row;
+uint fanout_groups_through;
+bool fanout_is_through;
+shared bool fanout_finished_record;
+
+// A workgroup counts its row all at once, since that takes a slow fence. A whole grid needs neither.
 bool fanout_last_group() {
     uint groups = fanout_group_count.x * fanout_group_count.y * fanout_group_count.z;
-    if (groups == 1u) {
-        groupMemoryBarrier();
-        barrier();
-        return true;
-    }
-    if (!fanout_has_finished_record) {
-        fanout_has_finished_record = true;
-        memoryBarrierBuffer();
+    bool counts = !fanout_is_through && ++fanout_groups_through == fanout_groups_in_row && fanout_groups_in_row != groups;
+    fanout_is_through = true;
+    if (counts) {
+        memoryBarrier(gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
         barrier();
         if (gl_LocalInvocationIndex == 0u) {
             uint finished = fanout_column(fanout_input, fanout_finished_column, fanout_input_place);
-            fanout_is_last_group = atomicAdd(fanout_words[finished], 1u) + 1u == groups;
-        }
-        barrier();
-        if (fanout_is_last_group) {
-            memoryBarrierBuffer();
+            fanout_finished_record = atomicAdd(fanout_words[finished], fanout_groups_in_row) + fanout_groups_in_row == groups;
         }
     }
-    return fanout_is_last_group;
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+    bool is_last = fanout_groups_through == fanout_groups_in_row && (fanout_groups_in_row == groups || fanout_finished_record);
+    if (counts && is_last) {
+        memoryBarrier(gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire);
+    }
+    return is_last;
 }
+
+#extension GL_KHR_memory_scope_semantics : disable
 #endif
 
 // Every invocation calls it after the node's function. The next launch reuses the group's shared memory.
 void fanout_leave_group() {
 #if defined(FANOUT_GROUP_SENDS)
+    fanout_share_refusals();
+    barrier();
     fanout_gather_group_requests();
+    bool is_crowded = fanout_is_stage_crowded();
+    barrier();
+    if (is_crowded) {
+        fanout_clear_stage();
+    }
 #elif defined(FANOUT_GROUP_COOPERATES)
     barrier();
 #endif
@@ -81,6 +94,14 @@ bool fanout_open_group_pass(uint grain) {
     if (gl_LocalInvocationIndex == 0u) {
         fanout_clear_group_requests();
     }
+    fanout_open_stage();
 #endif
-    return fanout_open_pass(grain, 1u) && !fanout_is_padding();
+    return fanout_open_pass(FanoutRows(grain, 1u, 1u)) && !fanout_is_padding();
+}
+
+// Every invocation calls it, and then no record is left on the stage.
+void fanout_end_group_step() {
+#ifdef FANOUT_GROUP_SENDS
+    fanout_clear_stage();
+#endif
 }

@@ -2,12 +2,14 @@
 //
 // A thread node that is fused into its sender's pass runs inside the sender's call to `fanout_send`.
 // So the launch under way is a value that is saved around that call. Almost all of it is constant
-// once the driver has inlined the calls.
+// once the driver has inlined the calls. No loop goes over its budgets: a driver that unrolls one too
+// late leaves the launch in memory, and the tallies with it.
 
 const uint fanout_depth_shift = 16u;
 
 // What is fixed about the outputs that share one limit.
 struct FanoutBudget {
+    uint index;
     uint most;
     // If it is a thread node's and has one output, a send only has to count: the rest can wait for the
     // end of the launch. These are that output's.
@@ -25,14 +27,11 @@ struct FanoutNode {
     uint launches_tally;
     uint requested_tally;
     uint depth_tally;
-    FanoutBudget budgets[FANOUT_BUDGETS];
 };
 
 // What is fixed about one output of a node.
 struct FanoutOutput {
-    // Which of the node's budgets it draws on, and that budget's size.
-    uint budget;
-    uint most;
+    FanoutBudget budget;
     // Whether it stays in the node's cycle, and whether it starts a new lap.
     bool stays;
     bool laps;
@@ -99,14 +98,6 @@ uint fanout_input_tag(uint place) {
     return fanout_tag_column == fanout_none ? 0u : fanout_words[fanout_column(fanout_input, fanout_tag_column, place)];
 }
 
-// Adds a record to an outlet, and gives the index at which the caller stores it.
-uint fanout_enqueue(uint outlet, FanoutColumns columns, uint tag, uint groups) {
-    FanoutPlaces places = fanout_outlets[outlet].places;
-    uint place = fanout_place(places, fanout_reserve(outlet, 1u, fanout_pass));
-    fanout_write_columns(places, place, columns, tag, groups);
-    return places.records + place;
-}
-
 // The depth of a record that is sent now.
 uint fanout_depth_along(FanoutOutput along) {
     return along.stays ? fanout_launch.depth + uint(along.laps) : 0u;
@@ -125,11 +116,11 @@ bool fanout_is_too_deep(FanoutOutput along) {
 uint fanout_request(FanoutOutput along, uint count) {
 #ifdef FANOUT_GROUP_SENDS
     if (fanout_launch.node.is_group) {
-        return count == 0u ? 0u : atomicAdd(fanout_group_requested[along.budget], count);
+        return count == 0u ? 0u : atomicAdd(fanout_group_requested[along.budget.index], count);
     }
 #endif
-    fanout_launch.requested[along.budget] += count;
-    return fanout_launch.requested[along.budget] - count;
+    fanout_launch.requested[along.budget.index] += count;
+    return fanout_launch.requested[along.budget.index] - count;
 }
 
 // Draws on a budget, and gives how many records it granted.
@@ -138,15 +129,15 @@ uint fanout_draw(FanoutOutput along, uint count) {
         fanout_launch.too_deep = fanout_saturating_sum(fanout_launch.too_deep, count);
         return 0u;
     }
-    uint asked = min(count, along.most);
+    uint asked = min(count, along.budget.most);
     fanout_refuse(count - asked, count - asked);
     fanout_launch.asked_too_many = fanout_launch.asked_too_many || count > asked;
-    return min(asked, along.most - min(fanout_request(along, asked), along.most));
+    return min(asked, along.budget.most - min(fanout_request(along, asked), along.budget.most));
 }
 
 uint fanout_hold(FanoutOutput along, uint count) {
     uint granted = fanout_draw(along, count);
-    fanout_launch.held[along.budget] += granted;
+    fanout_launch.held[along.budget.index] += granted;
     return granted;
 }
 
@@ -157,7 +148,7 @@ uint fanout_hold_for_group(FanoutOutput along, uint count) {
     barrier();
     if (gl_LocalInvocationIndex == 0u) {
         fanout_group_granted = fanout_draw(along, count);
-        fanout_group_held[along.budget] = max(fanout_group_held[along.budget], 0) + int(fanout_group_granted);
+        fanout_group_held[along.budget.index] = max(fanout_group_held[along.budget.index], 0) + int(fanout_group_granted);
     }
     barrier();
     return fanout_group_granted;
@@ -170,14 +161,14 @@ bool fanout_use_held(FanoutOutput along) {
         return false;
     }
 #ifdef FANOUT_ASKS
-    if (fanout_launch.held[along.budget] != 0u) {
-        fanout_launch.held[along.budget] -= 1u;
+    if (fanout_launch.held[along.budget.index] != 0u) {
+        fanout_launch.held[along.budget.index] -= 1u;
         return true;
     }
 #endif
 #ifdef FANOUT_GROUP_ASKS
     if (fanout_launch.node.is_group) {
-        return atomicAdd(fanout_group_held[along.budget], -1) > 0;
+        return atomicAdd(fanout_group_held[along.budget.index], -1) > 0;
     }
 #endif
     return false;
@@ -187,12 +178,12 @@ bool fanout_use_held(FanoutOutput along) {
 bool fanout_grant(FanoutOutput along) {
     bool is_granted = fanout_use_held(along);
     if (!is_granted && along.tally == fanout_none) {
-        return fanout_request(along, 1u) < (fanout_is_too_deep(along) ? 0u : along.most);
+        return fanout_request(along, 1u) < (fanout_is_too_deep(along) ? 0u : along.budget.most);
     }
     if (!is_granted) {
         bool is_too_deep = fanout_is_too_deep(along);
         fanout_launch.too_deep += uint(is_too_deep && fanout_launch.too_deep != fanout_none);
-        is_granted = fanout_request(along, uint(!is_too_deep)) < along.most && !is_too_deep;
+        is_granted = fanout_request(along, uint(!is_too_deep)) < along.budget.most && !is_too_deep;
     }
     fanout_tally(along.tally, uint(is_granted));
     return is_granted;
@@ -212,7 +203,7 @@ uint fanout_offender(uint kind, uint record_words) {
 bool fanout_reject(FanoutOutput along, uint kind, uint target, uint member) {
     bool was_held = fanout_use_held(along);
     fanout_refuse(1u, uint(!was_held));
-    fanout_tally(fanout_launch.node.budgets[along.budget].tally, -uint(was_held));
+    fanout_tally(along.budget.tally, -uint(was_held));
     return fanout_statistics &&
            fanout_is_first_offence(fanout_offence(kind), fanout_launch.node.index, fanout_launch.depth, target, member);
 }
@@ -239,8 +230,8 @@ void fanout_clear_group_requests() {
     fanout_group_offences = 0u;
 }
 
-// Leaves the whole group's requests with its first invocation.
-void fanout_gather_group_requests() {
+// Adds what this invocation was refused outside the budgets to the group's.
+void fanout_share_refusals() {
     uint unbudgeted = fanout_saturating_sum(fanout_launch.unbudgeted, fanout_launch.too_deep);
     if (unbudgeted != 0u) {
         atomicOr(fanout_group_offences, uint(fanout_launch.asked_too_many) << FANOUT_OFFENCE_TOO_MANY |
@@ -248,7 +239,10 @@ void fanout_gather_group_requests() {
         bool wrapped = atomicAdd(fanout_group_unbudgeted, unbudgeted) > ~unbudgeted;
         fanout_tally_peak(fanout_launch.node.requested_tally, wrapped ? fanout_none : 0u);
     }
-    barrier();
+}
+
+// Leaves the whole group's requests with its first invocation. It goes between two barriers.
+void fanout_gather_group_requests() {
     if (gl_LocalInvocationIndex == 0u) {
         fanout_launch.requested = fanout_group_requested;
         fanout_launch.too_deep = fanout_group_offences >> FANOUT_OFFENCE_TOO_DEEP & 1u;
@@ -256,7 +250,6 @@ void fanout_gather_group_requests() {
         fanout_launch.asked_too_many = (fanout_group_offences >> FANOUT_OFFENCE_TOO_MANY & 1u) != 0u;
         fanout_clear_group_requests();
     }
-    barrier();
 }
 #endif
 
@@ -265,47 +258,56 @@ bool fanout_speaks_for_launch() {
 }
 
 // The records that a budget could grant in this launch.
-uint fanout_limit_of(uint budget) {
-    FanoutBudget declared = fanout_launch.node.budgets[budget];
-    return declared.laps && fanout_remaining_levels() == 0u ? 0u : declared.most;
+uint fanout_limit_of(FanoutBudget budget) {
+    return budget.laps && fanout_remaining_levels() == 0u ? 0u : budget.most;
+}
+
+// What a launch asked of its budgets, added up by a call for each.
+struct FanoutRequests {
+    uint total;
+    bool is_over;
+};
+
+void fanout_count_requests(inout FanoutRequests requests, FanoutBudget budget) {
+    uint requested = fanout_launch.requested[budget.index];
+    uint limit = fanout_limit_of(budget);
+    requests = FanoutRequests(requests.total + requested, requests.is_over || requested > limit);
+    fanout_tally(budget.tally, min(requested, limit) - fanout_launch.held[budget.index]);
 }
 
 // Counts the launch. True if something was refused, which `fanout_count_refusals` must count then.
-bool fanout_count_launch() {
-    if (!fanout_statistics) {
-        return false;
-    }
+bool fanout_count_launch(FanoutRequests requests) {
     FanoutNode node = fanout_launch.node;
-    uint requested = 0u;
-    bool is_over = (fanout_launch.too_deep | fanout_launch.unbudgeted | fanout_launch.refused.x) != 0u;
-    for (uint budget = 0u; budget < FANOUT_BUDGETS; ++budget) {
-        uint limit = fanout_limit_of(budget);
-        requested += fanout_launch.requested[budget];
-        is_over = is_over || fanout_launch.requested[budget] > limit;
-        fanout_tally(node.budgets[budget].tally, min(fanout_launch.requested[budget], limit) - fanout_launch.held[budget]);
-    }
     if (fanout_speaks_for_launch()) {
         fanout_tally(node.launches_tally, 1u);
-        fanout_tally_peak(node.requested_tally, requested);
+        fanout_tally_peak(node.requested_tally, requests.total);
         fanout_tally_peak(node.depth_tally, fanout_launch.depth);
     }
-    return is_over;
+    return fanout_statistics && (requests.is_over || (fanout_launch.too_deep | fanout_launch.unbudgeted | fanout_launch.refused.x) != 0u);
+}
+
+// What a launch with refusals asked of its budgets, added up in the same way.
+struct FanoutExcess {
+    uint requested;
+    uint too_many;
+    bool is_too_deep;
+};
+
+void fanout_count_excess(inout FanoutExcess excess, FanoutBudget budget) {
+    uint requested = fanout_launch.requested[budget.index];
+    uint limit = fanout_limit_of(budget);
+    uint over = requested - min(requested, limit);
+    excess.requested = fanout_saturating_sum(excess.requested, requested);
+    excess.too_many += limit == 0u ? 0u : over;
+    excess.is_too_deep = excess.is_too_deep || (limit == 0u && over != 0u);
 }
 
 // Gives the offences that the launch was the first to commit, one bit each. The caller stores its record.
-uint fanout_count_refusals() {
+uint fanout_count_refusals(FanoutExcess excess) {
     FanoutNode node = fanout_launch.node;
-    uint requested = fanout_saturating_sum(fanout_launch.unbudgeted, fanout_launch.too_deep);
-    uint excess = 0u;
-    bool is_too_deep = fanout_launch.too_deep != 0u;
-    for (uint budget = 0u; budget < FANOUT_BUDGETS; ++budget) {
-        uint limit = fanout_limit_of(budget);
-        uint over = fanout_launch.requested[budget] - min(fanout_launch.requested[budget], limit);
-        requested = fanout_saturating_sum(requested, fanout_launch.requested[budget]);
-        excess += limit == 0u ? 0u : over;
-        is_too_deep = is_too_deep || (limit == 0u && over != 0u);
-    }
-    uvec2 refused = fanout_wide_sum(fanout_launch.refused, uvec2(excess, 0u));
+    uint requested = fanout_saturating_sum(excess.requested, fanout_saturating_sum(fanout_launch.unbudgeted, fanout_launch.too_deep));
+    bool is_too_deep = excess.is_too_deep || fanout_launch.too_deep != 0u;
+    uvec2 refused = fanout_wide_sum(fanout_launch.refused, uvec2(excess.too_many, 0u));
     uint counter = fanout_counter(node.index, fanout_refused_outputs_word);
     fanout_add_count(counter, refused.x);
     if (refused.y != 0u) {
@@ -317,7 +319,7 @@ uint fanout_count_refusals() {
     fanout_tally_peak(node.requested_tally, requested);
     fanout_add_count(fanout_counter(node.index, fanout_refused_recursions_word), uint(is_too_deep));
 
-    uint offences = uint(excess != 0u || fanout_launch.asked_too_many) << FANOUT_OFFENCE_TOO_MANY |
+    uint offences = uint(excess.too_many != 0u || fanout_launch.asked_too_many) << FANOUT_OFFENCE_TOO_MANY |
                     uint(is_too_deep) << FANOUT_OFFENCE_TOO_DEEP;
     uint first = 0u;
     for (; offences != 0u; offences &= offences - 1u) {

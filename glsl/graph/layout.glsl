@@ -14,7 +14,8 @@ const uint FANOUT_SLOT_DONE = 13u;
 // These belong to the queue, and are used in its keeper's slot.
 const uint FANOUT_SLOT_PUSHED = 14u;
 const uint FANOUT_SLOT_ROOM = 15u;
-const uint FANOUT_SLOT_SCANNERS = 16u;
+// The workgroups that have finished: of `prepare.comp`, or of a recursion that finishes on chip.
+const uint FANOUT_SLOT_FINISHERS = 16u;
 const uint FANOUT_SLOT_GROUPS = 17u;
 // The last word of a generation in a slot. A saved one has none.
 const uint FANOUT_SLOT_CHILDREN = 19u;
@@ -102,11 +103,8 @@ const uint FANOUT_OFFENCE_MEMBER = 3u;
 // The record starts at the next multiple of its size.
 const uint FANOUT_OFFENCE_RECORD = 4u;
 
-// The fields of a pass word.
+// The bits of each number in a pass word.
 const uint FANOUT_PASS_BITS = 14u;
-const uint FANOUT_LEVEL_BITS = 4u;
-// The levels of a pass that runs all that it can.
-const uint FANOUT_ALL_LEVELS = 15u;
 
 // Stands for the groups of each record where they differ.
 const uint FANOUT_UNEVEN_GRIDS = 0u;
@@ -126,8 +124,7 @@ const uint FANOUT_ONE_STEP_ID = 2002u;
 const uint FANOUT_RESIDENT_TEAMS_ID = 2003u;
 const uint FANOUT_LARGEST_STEP_ID = 2004u;
 const uint FANOUT_FINISHES_ON_CHIP_ID = 2005u;
-const uint FANOUT_STACK_SIZE_ID = 2006u;
+const uint FANOUT_RING_SIZE_ID = 2006u;
 const uint FANOUT_MOST_LEVELS_ID = 2007u;
-const uint FANOUT_STACK_ROWS_ID = 2008u;
 
 #endif

@@ -1,4 +1,5 @@
 // What every kernel of a graph starts with. The glue has declared the kernel's constants before it.
+#extension GL_EXT_control_flow_attributes : enable
 #include <graph/layout.glsl>
 
 // The workgroup size of a kernel of thread nodes.
@@ -10,8 +11,7 @@ layout(constant_id = FANOUT_RESIDENT_TEAMS_ID) const uint fanout_resident_teams 
 layout(constant_id = FANOUT_LARGEST_STEP_ID) const uint fanout_largest_step = FANOUT_LARGEST_STEP;
 #ifdef FANOUT_FAN
 layout(constant_id = FANOUT_FINISHES_ON_CHIP_ID) const bool fanout_finishes_on_chip = false;
-layout(constant_id = FANOUT_STACK_SIZE_ID) const uint fanout_stack_size = 1u;
-layout(constant_id = FANOUT_STACK_ROWS_ID) const uint fanout_stack_rows = 1u;
+layout(constant_id = FANOUT_RING_SIZE_ID) const uint fanout_ring_size = 1u;
 // The most levels that a record and its descendants run in one pass.
 layout(constant_id = FANOUT_MOST_LEVELS_ID) const uint fanout_most_levels = 1u;
 #else
@@ -34,6 +34,9 @@ const FanoutConsumer fanout_self =
 #include <graph/outlet.glsl>
 #include <graph/pass.glsl>
 #include <graph/launch.glsl>
+#ifdef FANOUT_GROUP_SENDS
+#include <graph/stage.glsl>
+#endif
 #ifdef FANOUT_GROUP
 #include <graph/group.glsl>
 #endif

@@ -1,6 +1,7 @@
 #version 450
 // What a queue needs before a pass, if anything: the running sum of its records' grids where they
 // differ, and indirect arguments where each workgroup takes one step.
+#extension GL_KHR_memory_scope_semantics : require
 
 layout(local_size_x = 128) in;
 layout(std430) coherent buffer FanoutMemory { uint fanout_words[]; };
@@ -108,16 +109,15 @@ bool sum_grids(FanoutGeneration generation, uint slot, out uvec2 total) {
         }
     }
     if (gl_LocalInvocationIndex == 0u) {
-        memoryBarrierBuffer();
-        uint finished = atomicAdd(fanout_words[fanout_slot(keeper, slot) + FANOUT_SLOT_SCANNERS], 1u) + 1u;
+        memoryBarrier(gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
+        uint finished = atomicAdd(fanout_words[fanout_slot(keeper, slot) + FANOUT_SLOT_FINISHERS], 1u) + 1u;
         finishes_last = finished == min(tiles, gl_NumWorkGroups.x);
-        memoryBarrierBuffer();
     }
     barrier();
     if (!finishes_last) {
         return false;
     }
-    memoryBarrierBuffer();
+    memoryBarrier(gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire);
     total = sum_tiles(places, tiles);
     return true;
 }

@@ -1,6 +1,7 @@
 #version 450
 // Ends a sweep: puts each queue to rest and counts what is left. The first workgroup does that. With
 // REPORTS, the others move the counters to a readback slot.
+#extension GL_KHR_memory_scope_semantics : require
 
 #pragma kernel Settle size(128)
 #pragma kernel SettleAndReport size(128) define(REPORTS = 1)
@@ -110,8 +111,8 @@ void settle() {
     for (uint index = lanes - 1u - lane; index < inputs; index += lanes) {
         settle_input(first_input_state + index * FANOUT_INPUT_WORDS);
     }
-    groupMemoryBarrier();
-    barrier();
+    // `groupMemoryBarrier` would cover images too, which is slower.
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
     for (uint index = lane; index < consumers; index += lanes) {
         reopen(index);
     }

@@ -3,7 +3,8 @@
 // The glue defines FANOUT_SUMS and FANOUT_TALLIES (the sums come first, then the peaks), and
 // `fanout_tally_words`, which says where in a shard of counters each one goes.
 
-// A few tallies cost least in registers. Many would crowd out the user's code.
+// A few tallies cost least in registers, where they stay only if every index is a constant.
+// Many would crowd out the user's code.
 #define FANOUT_PRIVATE_TALLIES (FANOUT_TALLIES <= 16)
 
 shared uint fanout_team_tallies[FANOUT_TALLIES];
@@ -48,7 +49,7 @@ void fanout_open_tallies(uint team) {
         fanout_team_tallies[tally] = 0u;
     }
 #if FANOUT_PRIVATE_TALLIES
-    for (uint tally = 0u; tally < FANOUT_TALLIES; ++tally) {
+    [[unroll]] for (uint tally = 0u; tally < FANOUT_TALLIES; ++tally) {
         fanout_own_tallies[tally] = 0u;
     }
 #endif
@@ -58,7 +59,7 @@ uint fanout_word_of(uint tally) {
 #if FANOUT_PRIVATE_TALLIES
     // A few comparisons take less time than the first look into a table.
     uint word = 0u;
-    for (uint other = 0u; other < FANOUT_TALLIES; ++other) {
+    [[unroll]] for (uint other = 0u; other < FANOUT_TALLIES; ++other) {
         word = other == tally ? fanout_tally_words[other] : word;
     }
     return word;
@@ -73,7 +74,7 @@ void fanout_flush_tallies() {
         return;
     }
 #if FANOUT_PRIVATE_TALLIES
-    for (uint tally = 0u; tally < FANOUT_TALLIES; ++tally) {
+    [[unroll]] for (uint tally = 0u; tally < FANOUT_TALLIES; ++tally) {
         if (tally < FANOUT_SUMS) {
             atomicAdd(fanout_team_tallies[tally], fanout_own_tallies[tally]);
         } else {

@@ -2,16 +2,16 @@
 //
 // The glue defines `fanout_run`, which launches the node that a tag names, if it is this kernel's.
 
-FanoutDeal fanout_fit_deal(FanoutDeal deal) {
-    return fanout_limited_deal(deal, fanout_lanes, fanout_allowed);
+FanoutDeal fanout_fit_deal(FanoutDeal deal, FanoutAllowance allowed) {
+    return fanout_limited_deal(deal, fanout_lanes, allowed.by_all);
 }
 
-uint fanout_wanted_launches(FanoutDeal deal) {
-    return fanout_rows_under_way(deal, fanout_lanes);
+uint fanout_wanted_launches(FanoutDeal deal, uint window) {
+    return fanout_rows_under_way(deal, window, fanout_lanes);
 }
 
 void main() {
-    if (!fanout_open_pass(fanout_lanes, 2u)) {
+    if (!fanout_open_pass(FanoutRows(fanout_lanes, 2u, 2u))) {
         return;
     }
     while (fanout_take_step()) {

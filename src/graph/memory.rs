@@ -170,7 +170,7 @@ impl Fitted {
         {
             if consumer.outlets.iter().any(|outlet| outlet.queue == index) {
                 let launches = match shape.stack {
-                    Some(stack) if consumer.queue == index => stack.size.div_ceil(stack.fan),
+                    Some(stack) if consumer.queue == index => stack.ring_size.div_ceil(stack.fan),
                     Some(_) => shape.lanes,
                     None if self.one_step => shape.largest_step,
                     None => 2 * shape.grain,

@@ -216,11 +216,7 @@ impl Readout<'_> {
                     .max(unfed)
                     .max(wanted(layout::QUEUE_WANTED_UPSTREAM, queue.upstream_unit)),
                 own_room: own_room.max(wanted(layout::QUEUE_WANTED_OWN, queue.own_unit)),
-                held: if self.fitted.finishes_on_chip(index) {
-                    0
-                } else {
-                    largest.min(own_room)
-                },
+                held: largest.min(own_room),
             }
         });
         let when_full = self.capacities.iter().enumerate().map(|(queue, capacity)| {

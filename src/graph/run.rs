@@ -404,6 +404,8 @@ impl Graph {
         if let Some(wish) = &lesson.wish {
             self.growth.ask_for(wish);
         }
+        self.frame_effort
+            .spread_as_before(&self.fitted, &lesson.busy_passes);
         if let Some(job) = self.job.as_mut().filter(|job| job.serial == lesson.serial) {
             job.effort = job.effort.redoubled(&self.fitted, &lesson.busy_passes);
             for (total, busy) in job.busy_passes.iter_mut().zip(&lesson.busy_passes) {

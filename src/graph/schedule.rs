@@ -2,7 +2,7 @@
 
 use super::shape::Fitted;
 use super::worst_case::WorstCase;
-use crate::shader::graph::layout::{ALL_LEVELS, LEVEL_BITS, PASS_BITS};
+use crate::shader::graph::layout::PASS_BITS;
 
 /// A pass's number must fit its field, and leave the largest value of a group index unused.
 const LONGEST_SWEEP: u32 = (1 << PASS_BITS) - 2;
@@ -19,16 +19,14 @@ pub(super) struct Turn {
     pub component: usize,
     /// The component's own count of its passes.
     pub number: u32,
-    /// The levels that a recursive thread node may run.
-    pub levels: u32,
-    /// The levels that its earlier passes could run.
-    pub levels_before: u32,
+    /// Whether the component has no later pass in the sweep.
+    pub is_last: bool,
 }
 
 impl Turn {
     /// What the kernels are told, as `generation.glsl` reads it.
     pub fn word(&self) -> u32 {
-        self.number | self.levels << PASS_BITS | (self.pass + 1) << (PASS_BITS + LEVEL_BITS)
+        self.number | u32::from(self.is_last) << PASS_BITS | (self.pass + 1) << (PASS_BITS + 1)
     }
 }
 
@@ -61,7 +59,19 @@ impl Effort {
                 used + used / 8 + 1
             });
         }
+        effort.spread_as_before(fitted, used);
         effort
+    }
+
+    /// Gives each recursion that finishes on chip the passes that it last had a use for. Any number is
+    /// enough, but one that could be large keeps a second, lest one workgroup be left with all of it.
+    pub fn spread_as_before(&mut self, fitted: &Fitted, used: &[u32]) {
+        for (index, component) in fitted.plan.components.iter().enumerate() {
+            if used[index] > 0 && fitted.finishes_on_chip(component.queues.start) {
+                let most = fitted.passes_for(index);
+                self.passes[index] = used[index].clamp(if most > 2 { 2 } else { 1 }, most);
+            }
+        }
     }
 
     /// The next call of a job that did not finish. `busy` holds the passes that each component had work in.
@@ -127,7 +137,7 @@ impl Schedule {
                         0
                     }
                 });
-            turns(fitted, worst, passes)
+            turns(fitted, passes)
         };
         let longest = max_passes.min(LONGEST_SWEEP);
         let mut turns = sweep(longest.max(1));
@@ -161,7 +171,7 @@ fn length(turns: &[Turn]) -> u32 {
 }
 
 /// Starts each component as soon as all that send to it have had their passes.
-fn turns(fitted: &Fitted, worst: &[WorstCase], passes: impl Iterator<Item = u32>) -> Vec<Turn> {
+fn turns(fitted: &Fitted, passes: impl Iterator<Item = u32>) -> Vec<Turn> {
     let plan = &fitted.plan;
     let mut starts = vec![0; plan.components.len()];
     let mut turns = Vec::new();
@@ -173,19 +183,12 @@ fn turns(fitted: &Fitted, worst: &[WorstCase], passes: impl Iterator<Item = u32>
         .filter(|(_, (_, passes))| *passes > 0)
     {
         let start = starts[index];
-        let mut levels_before = 0;
-        let levels = levels(fitted, index, passes, worst[component.queues.start].first);
-        let passes = levels.len() as u32;
-        for (number, levels) in (0..).zip(levels) {
-            turns.push(Turn {
-                pass: start + number,
-                component: index,
-                number,
-                levels,
-                levels_before,
-            });
-            levels_before += levels;
-        }
+        turns.extend((0..passes).map(|number| Turn {
+            pass: start + number,
+            component: index,
+            number,
+            is_last: number + 1 == passes,
+        }));
         for outlet in plan.consumers[component.consumers.clone()]
             .iter()
             .flat_map(|consumer| &consumer.outlets)
@@ -198,41 +201,6 @@ fn turns(fitted: &Fitted, worst: &[WorstCase], passes: impl Iterator<Item = u32>
     turns
 }
 
-/// The levels of each pass of a component that may have at most `passes`, and gets at most `records`.
-fn levels(fitted: &Fitted, component: usize, passes: u32, records: u64) -> Vec<u32> {
-    let component = &fitted.plan.components[component];
-    let shape = &fitted.shapes[component.consumers.start];
-    let stack = match shape.stack {
-        Some(stack) if stack.finishes_on_chip => stack,
-        Some(_) => return vec![ALL_LEVELS; passes as usize],
-        None => return vec![1; passes as usize],
-    };
-    let mut levels = Vec::new();
-    let (mut left, mut records) = (component.hops, records);
-    while left > stack.last_levels && levels.len() + 1 < passes as usize {
-        // While a workgroup has fewer records than invocations, a level costs it no stack.
-        let idle = u64::from(shape.lanes) / records.div_ceil(shape.teams.into()).max(1);
-        let free_levels = idle
-            .checked_ilog(stack.fan.into())
-            .unwrap_or(0)
-            .min(stack.pass_levels / 2)
-            .min(2);
-        // A short recursion spreads soonest when it is cut in half.
-        let needed = left - stack.last_levels;
-        let here = if levels.is_empty() {
-            needed.max((left - 1) / 2)
-        } else {
-            needed
-        }
-        .min(stack.pass_levels + free_levels);
-        levels.push(here);
-        left -= here;
-        records = records.saturating_mul(u64::from(stack.fan).saturating_pow(here));
-    }
-    levels.push(ALL_LEVELS);
-    levels
-}
-
 /// The workgroups of a consumer in a turn: as many as the device holds, or as the work can use.
 pub(super) fn teams(fitted: &Fitted, worst: &[WorstCase], consumer: usize, turn: &Turn) -> u32 {
     let (shape, queue) = (
@@ -240,9 +208,7 @@ pub(super) fn teams(fitted: &Fitted, worst: &[WorstCase], consumer: usize, turn:
         fitted.plan.consumers[consumer].queue,
     );
     let records = match shape.stack {
-        Some(stack) if stack.finishes_on_chip => worst[queue]
-            .first
-            .saturating_mul(u64::from(stack.fan).saturating_pow(turn.levels_before)),
+        Some(stack) if stack.finishes_on_chip && turn.number == 0 => worst[queue].first,
         _ => worst[queue].largest(),
     };
     let rows = records

@@ -2,9 +2,7 @@
 
 use super::{GraphError, Timing};
 use crate::gpu::Capabilities;
-use crate::shader::graph::layout::{
-    ALL_LEVELS, ControlLayout, LARGEST_STEP, STACK_SIZE_ID, TEAM_SIZE_ID,
-};
+use crate::shader::graph::layout::{ControlLayout, LARGEST_STEP, RING_SIZE_ID};
 use crate::shader::graph::plan::{Consumer, ConsumerKind, Plan};
 use crate::shader::{GraphDeclaration, Shader};
 
@@ -13,13 +11,21 @@ const UNIT_INVOCATIONS: u32 = 2048;
 const UNIT_GROUPS: u32 = 32;
 /// And its shared memory, in multiples of what one workgroup may have.
 const UNIT_SHARED_MULTIPLE: u32 = 2;
+/// It hands that out in pieces of this many bytes.
+const SHARED_GRAIN: u32 = 256;
 
-/// The workgroup sizes to try for a recursive node: on a CPU, and at most on a GPU.
+/// The largest workgroup of a recursive node on a CPU, and on a GPU.
 const CPU_STACK_LANES: u32 = 64;
-const MOST_STACK_LANES: u32 = 256;
-/// The descendants of one record that a pass may have to run before the work is spread. More would take
-/// deeper stacks, which leave room for fewer invocations to hide each other's waits.
+const GPU_STACK_LANES: u32 = 256;
+/// The same for a node with little code. It needs few registers, so two such workgroups fit a unit, and
+/// the wider one runs a small recursion in fewer rounds.
+const GPU_STACK_LANES_FOR_LITTLE_CODE: u32 = 512;
+/// The descendants of one record that a pass may have to run, where its levels are fixed.
 const MOST_DESCENDANTS: u32 = 256;
+/// Where a recursion finishes on chip: the records that one workgroup runs in the time that a further
+/// pass takes, as a power of 2, and the most passes to spread the rest over.
+const UNSPREAD_BITS: u32 = 11;
+const MOST_SPREADING_PASSES: u32 = 6;
 /// The links of a chain that one invocation runs in a pass where loops are capped.
 const CAPPED_CHAIN: u32 = 1024;
 
@@ -37,20 +43,17 @@ pub(super) struct Shape {
     pub stack: Option<Stack>,
 }
 
-/// The on-chip stacks of a recursive thread node.
+/// The on-chip stack of a recursive thread node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Stack {
-    /// The records of all stacks together, and of each invocation's but the first.
-    pub size: u32,
-    pub rows: u32,
+    /// The entries that a workgroup keeps in shared memory.
+    pub ring_size: u32,
     /// The most records that one launch pushes.
     pub fan: u32,
     /// Whether any record can run to its end with no room in any queue.
     pub finishes_on_chip: bool,
-    /// The levels between two spreadings of the work.
+    /// If not, the levels that it runs in a pass.
     pub pass_levels: u32,
-    /// The levels that the last pass has stacks for. The deepest push nothing.
-    pub last_levels: u32,
 }
 
 /// A graph's plan on one device.
@@ -126,13 +129,22 @@ impl Fitted {
             .into()
     }
 
-    /// The passes in which a component is sure to finish, given room.
+    /// The passes in which a component is sure to finish, given room, and to spread its work.
     pub fn passes_for(&self, component: usize) -> u32 {
         let component = &self.plan.components[component];
-        component.hops.div_ceil(
-            self.stack_of(component.queues.start)
-                .map_or(1, |stack| stack.pass_levels),
-        )
+        let shape = &self.shapes[component.consumers.start];
+        match shape.stack {
+            None => component.hops,
+            Some(stack) if !stack.finishes_on_chip => component.hops.div_ceil(stack.pass_levels),
+            Some(stack) => {
+                // A pass multiplies the records by a workgroup's invocations at least.
+                let bits = (component.hops - 1) * stack.fan.next_power_of_two().ilog2();
+                let spreading = bits
+                    .saturating_sub(UNSPREAD_BITS)
+                    .div_ceil(shape.lanes.ilog2().max(1));
+                (1 + spreading).min(MOST_SPREADING_PASSES)
+            }
+        }
     }
 }
 
@@ -155,12 +167,8 @@ impl Shape {
         plan: &Plan,
         consumer: &Consumer,
     ) -> Self {
-        let shared_bytes = |stack_size: u32| {
-            let chosen = |id| match id {
-                STACK_SIZE_ID => Some(stack_size),
-                TEAM_SIZE_ID => Some(MOST_STACK_LANES),
-                _ => None,
-            };
+        let shared_bytes = |ring_size: u32| {
+            let chosen = |id| (id == RING_SIZE_ID).then_some(ring_size);
             shader
                 .entry(&consumer.kernel)
                 .map_or(0, |entry| entry.interface().shared_bytes.value(&chosen))
@@ -175,22 +183,27 @@ impl Shape {
                 (lanes, lanes, [LARGEST_STEP, 16 * lanes, lanes])
             }
             ConsumerKind::Recursive { fan, unrolls } => {
-                let record_bytes = (shared_bytes(2) - shared_bytes(1)).max(1);
-                let records = capabilities
-                    .limits
-                    .shared_bytes
-                    .saturating_sub(shared_bytes(1))
-                    / record_bytes;
+                // Rings are whole fours of entries, so padding does not change with their size.
+                let entry_bytes = ((shared_bytes(8) - shared_bytes(4)) / 4).max(1);
+                let other_bytes = shared_bytes(4) - 4 * entry_bytes;
+                let entries_in =
+                    |bytes: u32| bytes.saturating_sub(other_bytes) / entry_bytes / 4 * 4;
                 let levels = plan.component_of(consumer.queue).hops;
+                let widest = match (capabilities.is_cpu, unrolls) {
+                    (true, _) => CPU_STACK_LANES,
+                    (false, false) => GPU_STACK_LANES,
+                    (false, true) => GPU_STACK_LANES_FOR_LITTLE_CODE,
+                };
                 let (lanes, fitted) = Stack::fit(
                     capabilities,
-                    (fan, unrolls),
+                    widest,
+                    fan,
                     levels,
-                    records,
+                    entries_in,
                     consumer.outlets.len() == 1,
                 );
                 stack = Some(fitted);
-                (lanes, 1, [LARGEST_STEP, lanes, lanes])
+                (lanes, 1, [fitted.largest_step(lanes); 3])
             }
             ConsumerKind::Broadcasting { threads } => (threads, 1, [LARGEST_STEP, 32, 1]),
             ConsumerKind::Coalescing {
@@ -216,7 +229,7 @@ impl Shape {
         let grain = grain.min(largest_step);
 
         let by_shared = UNIT_SHARED_MULTIPLE * capabilities.limits.shared_bytes
-            / shared_bytes(stack.map_or(1, |stack| stack.size)).max(1);
+            / shared_bytes(stack.map_or(1, |stack| stack.ring_size)).max(1);
         let per_unit = if capabilities.is_cpu {
             1
         } else {
@@ -237,63 +250,79 @@ impl Shape {
     }
 }
 
+/// The entries that let one invocation go down so many levels: each leaves all its children but one behind.
+fn path_size(fan: u32, levels: u32) -> u32 {
+    1 + (fan - 1) * levels
+}
+
 impl Stack {
-    /// Chooses a workgroup size and stacks of at most `records` in all, for a recursion of `levels`.
+    /// Where the ring is all that there is, a step is one round, and leaves the levels below it their share.
+    fn largest_step(&self, lanes: u32) -> u32 {
+        match self.fan {
+            _ if self.finishes_on_chip => LARGEST_STEP,
+            1 => lanes,
+            fan => {
+                let spare = self
+                    .ring_size
+                    .saturating_sub(path_size(fan, self.pass_levels));
+                (spare / (fan * self.pass_levels)).clamp(1, lanes)
+            }
+        }
+    }
+
+    /// Chooses a workgroup size up to `widest` and a ring for a recursion of `levels`. `entries_in` gives the ring that
+    /// fits so many bytes of shared memory.
     fn fit(
         capabilities: &Capabilities,
-        (fan, unrolls): (u32, bool),
+        widest: u32,
+        fan: u32,
         levels: u32,
-        records: u32,
+        entries_in: impl Fn(u32) -> u32,
         sends_only_to_itself: bool,
     ) -> (u32, Self) {
         let pass_levels = match fan {
             1 if capabilities.loops_are_capped => CAPPED_CHAIN,
             1 => levels,
-            _ => MOST_DESCENDANTS.ilog(fan).clamp(1, ALL_LEVELS - 3),
-        };
-        let pass_levels = pass_levels.min(levels);
-        // Going down, each level leaves all its children but one behind.
-        let rows_for = |levels: u32| 1 + (fan - 1) * levels;
+            _ => MOST_DESCENDANTS.ilog(fan).max(1),
+        }
+        .min(levels);
+        let bytes = capabilities.limits.shared_bytes;
         let finishes_on_chip = sends_only_to_itself
             && !capabilities.loops_are_capped
-            && rows_for(levels) <= (records / 3).min(256);
-        let rows = rows_for(pass_levels) + u32::from(finishes_on_chip && pass_levels == 1);
-        let first_rows = if finishes_on_chip {
-            rows_for(levels).max(rows)
-        } else {
-            rows
-        };
-        let size = |lanes: u32| (lanes * rows + first_rows).next_multiple_of(4);
-        let most_lanes = if capabilities.is_cpu {
-            CPU_STACK_LANES
-        } else {
-            MOST_STACK_LANES.min(most_lanes(capabilities))
-        };
-        // Whole subgroups, if they fit. Of sizes that fill a unit equally well, the largest evens out best.
-        let sizes =
-            (1..=most_lanes).filter(|lanes| lanes.is_power_of_two() || lanes.is_multiple_of(32));
-        let resident = |&lanes: &u32| {
-            (
-                lanes >= 32,
-                lanes * (UNIT_SHARED_MULTIPLE * records / size(lanes)).min(UNIT_GROUPS),
-            )
-        };
-        let fitting = sizes.filter(|&lanes| size(lanes) <= records);
-        let lanes = if capabilities.is_cpu {
-            fitting.max()
-        } else {
-            fitting.max_by_key(resident)
-        }
-        .unwrap_or(1);
+            && path_size(fan, levels) <= (entries_in(bytes) / 3).min(256);
+        let path = path_size(
+            fan,
+            if finishes_on_chip {
+                levels
+            } else {
+                pass_levels
+            },
+        );
+        // A round's children must fit. With no cellar below it, the ring also holds those that wait.
+        let rounds = if finishes_on_chip || fan == 1 { 1 } else { 2 };
+        let needed = |lanes: u32| (lanes * fan * rounds + path).max(2 * path);
+
+        let mut halvings = (0..=widest.min(most_lanes(capabilities)).ilog2())
+            .rev()
+            .map(|bits| 1 << bits);
+        let lanes = halvings
+            .find(|&lanes| needed(lanes) <= entries_in(bytes))
+            .unwrap_or(1);
+        // As many workgroups as can share the memory, and then as large a ring as each can have.
+        let most_sharers = UNIT_INVOCATIONS / UNIT_SHARED_MULTIPLE / lanes;
+        let mut sizes = (1..=most_sharers)
+            .rev()
+            .map(|sharers| entries_in(bytes / sharers / SHARED_GRAIN * SHARED_GRAIN));
+        let ring_size = sizes
+            .find(|&size| size >= needed(lanes))
+            .unwrap_or(entries_in(bytes));
         (
             lanes,
             Self {
-                size: size(lanes),
-                rows,
+                ring_size,
                 fan,
                 finishes_on_chip,
                 pass_levels,
-                last_levels: pass_levels + 1 + u32::from(unrolls),
             },
         )
     }

@@ -21,7 +21,7 @@ pub(super) fn find_kernels(
     statistics: bool,
 ) -> Result<Vec<Kernel>> {
     let consumers = fitted.plan.consumers.iter().zip(&fitted.shapes);
-    let found = consumers.map(|(consumer, shape)| {
+    let variants = consumers.map(|(consumer, shape)| {
         let mut variant = kernels
             .variant(&consumer.kernel)
             .constant_id(layout::TEAM_SIZE_ID, shape.lanes)
@@ -32,13 +32,12 @@ pub(super) fn find_kernels(
         if let Some(stack) = shape.stack {
             variant = variant
                 .constant_id(layout::FINISHES_ON_CHIP_ID, stack.finishes_on_chip)
-                .constant_id(layout::STACK_SIZE_ID, stack.size)
-                .constant_id(layout::MOST_LEVELS_ID, stack.pass_levels)
-                .constant_id(layout::STACK_ROWS_ID, stack.rows);
+                .constant_id(layout::RING_SIZE_ID, stack.ring_size)
+                .constant_id(layout::MOST_LEVELS_ID, stack.pass_levels);
         }
-        variant.find()
+        variant
     });
-    found.collect()
+    kernels.find_all(variants)
 }
 
 /// What a stretch of GPU time was spent on.

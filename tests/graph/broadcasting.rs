@@ -160,6 +160,31 @@ fn the_last_group_of_a_writable_record_sees_every_groups_writes() -> fanout::Res
 }
 
 #[test]
+fn asking_twice_gives_one_answer_and_no_group_is_last_unless_all_ask() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let probe = Probe::new(
+        &gpu,
+        "
+        struct Vote { uint groups, absent, cell; };
+
+        #pragma node Poll broadcasting entry writable size(32) grid(groups) max_grid(64)
+        void Poll(Vote vote) {
+            if (gl_WorkGroupID.x == vote.absent) return;
+            bool first = fanout_last_group();
+            bool second = fanout_last_group();
+            atomicAdd(cells[vote.cell], uint(first) + 1000 * uint(second));
+        }",
+    )?;
+    let votes = Vec::from_iter((0..400u32).map(|cell| [1 + cell % 40, cell % 37, cell]));
+    let (cells, _) = probe.run(400, &[Input::records("Poll", &votes)])?;
+    let expected = votes
+        .iter()
+        .map(|[groups, absent, _]| if absent < groups { 0 } else { 32_032 });
+    assert_eq!(cells, Vec::from_iter(expected));
+    Ok(())
+}
+
+#[test]
 #[ignore = "long"]
 fn the_largest_grid_runs_each_group_once() -> fanout::Result<()> {
     const GROUPS: u32 = (1 << 24) - 1;

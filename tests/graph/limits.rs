@@ -182,6 +182,26 @@ fn a_node_sends_along_40_outputs() -> fanout::Result<()> {
 }
 
 #[test]
+fn a_long_chain_of_thread_nodes_is_cut_into_kernels_that_drivers_compile_quickly()
+-> fanout::Result<()> {
+    let gpu = support::gpu();
+    let links = (0..19).map(|node| {
+        let (entry, next) = (if node == 0 { "entry" } else { "" }, node + 1);
+        format!(
+            "#pragma node Link{node} thread {entry}
+            #pragma output Link{node} -> Link{next} max(1)
+            void Link{node}(uint sum) {{ fanout_send(Link{next}, sum + {next}); }}\n"
+        )
+    });
+    let last = "#pragma node Link19 thread
+        void Link19(uint sum) { cells[0] = sum; }";
+    let probe = Probe::new(&gpu, &(links.collect::<String>() + last))?;
+    let (cells, report) = probe.run(1, &[Input::records("Link0", &[1000u32])])?;
+    assert_eq!((cells[0], report.queues.len()), (1190, 2));
+    Ok(())
+}
+
+#[test]
 #[ignore = "long"]
 fn a_chain_of_queues_is_longer_than_32_nodes() -> fanout::Result<()> {
     let gpu = support::gpu();

@@ -22,6 +22,8 @@ mod pragma_mistakes;
 mod probe;
 mod recursion;
 mod sources;
+mod stacks;
+mod staging;
 mod statistics;
 mod tree_model;
 mod trees;

@@ -38,6 +38,7 @@ pub(super) struct NodeCode {
     /// The functions and variables, as items of the outline.
     pub items: BTreeSet<usize>,
     pub loops: bool,
+    pub uses_shared_memory: bool,
     /// Whether its invocations use shared memory, or wait for each other.
     pub cooperates: bool,
     pub asks: bool,
@@ -203,6 +204,7 @@ impl Reader<'_> {
             return Err(self.error(token, &message));
         }
         self.code.loops |= matches!(word, "for" | "while");
+        self.code.uses_shared_memory |= names_shared;
         self.code.cooperates |= names_shared
             || word.starts_with("subgroup")
             || (is_group_word && !word.starts_with("gl_") && word != RECORD);

@@ -65,6 +65,7 @@ impl<'a> Glue<'a> {
             glue.constants(),
             glue.views(),
             "#include <graph/node_kernel.glsl>\n".to_owned(),
+            glue.stage(),
             glue.calls(),
             glue.launches(),
             glue.run(),
@@ -124,7 +125,7 @@ impl<'a> Glue<'a> {
     }
 
     /// The most budgets that one of the kernel's nodes has. GLSL has no empty arrays.
-    pub fn budgets(&self) -> usize {
+    fn budgets(&self) -> usize {
         self.consumer
             .nodes()
             .map(|node| self.graph.nodes[node].budgets.len())
@@ -164,6 +165,15 @@ impl<'a> Glue<'a> {
         define(root_code.asks_as_group, "FANOUT_GROUP_ASKS");
         define(root_code.cooperates, "FANOUT_GROUP_COOPERATES");
         define(root.launch.is_writable(), "FANOUT_WRITABLE");
+        let loops = self
+            .consumer
+            .nodes()
+            .any(|node| self.context.code[node].loops);
+        let recurses = matches!(self.consumer.kind, ConsumerKind::Recursive { .. });
+        define(!loops && !recurses, "FANOUT_EVEN_UNITS");
+        if let Some(spots) = self.stage_spots() {
+            define(true, &format!("FANOUT_STAGE {spots}u"));
+        }
         match self.consumer.kind {
             ConsumerKind::Thread => {}
             ConsumerKind::Recursive { fan, unrolls } => {

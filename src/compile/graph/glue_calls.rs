@@ -64,7 +64,7 @@ impl Glue<'_> {
             if outputs.peek().is_some() {
                 text += &format!("if (fanout_launch.node.index == {}u) ", output.from);
             }
-            let most = self.graph.nodes[output.from].budgets[output.budget];
+            let budget = self.budget(output.from, output.budget);
             let stays = self.graph.stays_in_cycle(output);
             let laps = self.laps(index);
             let is_sole = self.sole_output(output.from, output.budget).is_some();
@@ -73,27 +73,34 @@ impl Glue<'_> {
             } else {
                 self.output_tally(index)
             };
-            text += &format!(
-                "return FanoutOutput({}u, {most}u, {stays}, {laps}, {tally}u);\n",
-                output.budget
-            );
+            text += &format!("return FanoutOutput({budget}, {stays}, {laps}, {tally}u);\n");
         }
         text + "}\n"
     }
 
+    /// An expression for one of a node's budgets.
+    pub(super) fn budget(&self, node: usize, budget: usize) -> String {
+        let most = self.graph.nodes[node].budgets[budget];
+        let sole = self.sole_output(node, budget);
+        let (laps, tally) = sole.map_or((false, NONE), |output| {
+            (self.laps(output), self.output_tally(output))
+        });
+        format!("FanoutBudget({budget}u, {most}u, {laps}, {tally}u)")
+    }
+
     /// Whether a record sent along an output is one level deeper.
-    pub(super) fn laps(&self, output: usize) -> bool {
+    fn laps(&self, output: usize) -> bool {
         let output = &self.graph.outputs[output];
         self.graph.stays_in_cycle(output) && self.graph.ports[output.to].starts_lap
     }
 
-    pub(super) fn output_tally(&self, output: usize) -> u32 {
+    fn output_tally(&self, output: usize) -> u32 {
         self.tallies
             .of_word(output_word(&self.context.layout, output))
     }
 
     /// The output that has a budget of a thread node to itself.
-    pub(super) fn sole_output(&self, node: usize, budget: usize) -> Option<usize> {
+    fn sole_output(&self, node: usize, budget: usize) -> Option<usize> {
         let mut outputs = self
             .graph
             .outputs_of(node)
@@ -203,42 +210,9 @@ impl Glue<'_> {
             return "fanout_push(fanout_value, fanout_index, fanout_next_depth);\n".to_owned();
         }
 
-        let queues = &self.context.plan.queues;
-        let outlets = self
-            .consumer
-            .outlets
-            .iter()
-            .map(|outlet| &queues[outlet.queue]);
-        let Some((outlet, queue)) = outlets.enumerate().find(|(_, queue)| queue.port == port)
-        else {
+        let Some(enqueue) = self.send_to_queue(port) else {
             return String::new();
         };
-        let columns = [
-            queue.columns.tag,
-            queue.columns.groups,
-            queue.columns.finished,
-        ];
-        let [tag, groups, finished] = columns.map(|column| column.unwrap_or(NONE));
-        let mut enqueue = format!(
-            "uint fanout_at = fanout_enqueue({outlet}u, FanoutColumns({tag}u, {groups}u, {finished}u), \
-             fanout_tag(fanout_index, fanout_next_depth), fanout_groups_{port});\n"
-        );
-        if self.graph.ports[port].record.is_some() {
-            let store_at = |place: &str| {
-                store(
-                    &self.graph.ports[port],
-                    &records(port),
-                    place,
-                    "fanout_value",
-                )
-            };
-            enqueue += &store_at("fanout_at");
-            if queue.columns.finished.is_some() {
-                enqueue += &store_at(&format!(
-                    "fanout_at + fanout_outlets[{outlet}].places.capacity"
-                ));
-            }
-        }
         let consume = self.for_member(port, |node| {
             format!(
                 "fanout_tally({}u, 1u);",

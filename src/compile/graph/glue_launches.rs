@@ -6,7 +6,6 @@ use super::outline::ItemKind;
 use super::rewrite::{self, Replacements};
 use crate::shader::counters::{DEEPEST_RECURSION, LAUNCHES, PEAK_REQUESTED_OUTPUTS};
 use crate::shader::graph::Launch;
-use crate::shader::graph::layout::NONE;
 
 impl Glue<'_> {
     pub(super) fn launch_header(&self, node: usize) -> String {
@@ -35,17 +34,13 @@ impl Glue<'_> {
             .map(|counter| self.tallies.of_counter(index, counter));
         let (port, last_depth) = (node.port, self.graph.last_depth(node.port));
         let header = self.launch_header(index);
-        let budgets = (0..self.budgets()).map(|budget| {
-            let sole = self.sole_output(index, budget);
-            let (laps, tally) = sole.map_or((false, NONE), |output| {
-                (self.laps(output), self.output_tally(output))
-            });
-            format!(
-                "FanoutBudget({}u, {laps}, {tally}u)",
-                node.budgets.get(budget).unwrap_or(&0)
-            )
-        });
-        let budgets = format!("FanoutBudget[]({})", budgets.collect::<Vec<_>>().join(", "));
+        let for_each_budget = |function: &str, sum: &str| -> String {
+            (0..node.budgets.len())
+                .map(|budget| format!("{function}({sum}, {});\n", self.budget(index, budget)))
+                .collect()
+        };
+        let count_requests = for_each_budget("fanout_count_requests", "fanout_requests");
+        let count_excess = for_each_budget("fanout_count_excess", "fanout_excess");
         let (freshen_globals, restore_globals) = self.globals(index);
         let (name, arguments) = (&node.name, self.arguments(index).join(", "));
         // Reading a group's record again lets the driver skip the parts that the node does not use.
@@ -57,14 +52,18 @@ impl Glue<'_> {
         let keep = self.keep_offender(port, "findLSB(fanout_first)", &offender);
         format!(
             "{header} {{
-                FanoutNode fanout_node = FanoutNode({index}u, {port}u, {is_group}, {last_depth}u, {launches}u, {requested}u, {depth}u, {budgets});
+                FanoutNode fanout_node = FanoutNode({index}u, {port}u, {is_group}, {last_depth}u, {launches}u, {requested}u, {depth}u);
                 FanoutLaunch fanout_outer = fanout_begin_launch(fanout_node, fanout_index, fanout_own_depth, fanout_levels);
                 {freshen_globals}
                 {name}({arguments});
                 {restore_globals}
                 {leave_group}
-                if (fanout_count_launch()) {{
-                    for (uint fanout_first = fanout_count_refusals(); fanout_first != 0u; fanout_first &= fanout_first - 1u) {{
+                FanoutRequests fanout_requests = FanoutRequests(0u, false);
+                {count_requests}
+                if (fanout_count_launch(fanout_requests)) {{
+                    FanoutExcess fanout_excess = FanoutExcess(0u, 0u, false);
+                    {count_excess}
+                    for (uint fanout_first = fanout_count_refusals(fanout_excess); fanout_first != 0u; fanout_first &= fanout_first - 1u) {{
                         {keep}
                     }}
                 }}

@@ -7,6 +7,7 @@ mod fusion;
 mod glue;
 mod glue_calls;
 mod glue_launches;
+mod glue_outlets;
 mod glue_views;
 mod large_records;
 mod limits;

@@ -1,0 +1,100 @@
+//! Recursion that outgrows a workgroup's shared memory, or is spread over several passes.
+
+use fanout::graph::{Graph, GraphOptions, Input, Timing};
+
+use crate::common::{compile, counters};
+use crate::probe::{Probe, assert_all};
+use crate::support;
+
+/// Cuts the cells `first..end` in four until one is left, and marks it. With no loop, it recurses on
+/// chip on every driver.
+const QUARTERING: &str = "
+    void send_if_any(uint first, uint end) {
+        if (first < end) fanout_send(Cut, uvec2(first, end));
+    }
+
+    #pragma node Cut thread entry recursion(12)
+    #pragma output Cut -> Cut max(4)
+    void Cut(uvec2 range) {
+        if (range.y - range.x == 1) {
+            MARK(range.x);
+            return;
+        }
+        uvec3 cuts = range.x + (range.y - range.x) * uvec3(1, 2, 3) / 4;
+        send_if_any(range.x, cuts.x);
+        send_if_any(cuts.x, cuts.y);
+        send_if_any(cuts.y, cuts.z);
+        send_if_any(cuts.z, range.y);
+    }";
+
+const MARK_IN_PLACE: &str = "#define MARK(cell) atomicAdd(cells[cell], 1)";
+
+const MARK_THROUGH_A_QUEUE: &str = "
+    #define MARK(cell) fanout_send(Mark, cell)
+    #pragma output Cut -> Mark max(1) ordered
+    #pragma node Mark thread
+    void Mark(uint cell) { atomicAdd(cells[cell], 1); }";
+
+/// Ranges of these lengths, end to end.
+fn ranges(lengths: impl IntoIterator<Item = u32>) -> Vec<[u32; 2]> {
+    let mut end = 0;
+    let range = |length| {
+        end += length;
+        [end - length, end]
+    };
+    lengths.into_iter().map(range).collect()
+}
+
+#[test]
+fn every_leaf_runs_once_however_the_work_lies_among_the_roots() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let one_full_tree = ranges([1 << 16]);
+    // Counts that are no multiple of a step or a workgroup.
+    let many_small = ranges((0..1237).map(|root| 1 + root % 23));
+    let one_large_among_many = ranges((0..3001).map(|root| if root == 2900 { 50_000 } else { 2 }));
+    for mark in [MARK_IN_PLACE, MARK_THROUGH_A_QUEUE] {
+        let probe = Probe::new(&gpu, &format!("{mark}\n{QUARTERING}"))?;
+        for roots in [&one_full_tree, &many_small, &one_large_among_many] {
+            let cells = roots[roots.len() - 1][1] as usize;
+            assert_all(&probe.run(cells, &[Input::records("Cut", roots)])?.0, 1);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn frames_drop_the_passes_that_a_recursion_has_no_use_for_and_still_finish() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let buffer = "layout(std430) buffer Cells { uint cells[]; };";
+    let shader = compile(&format!("{buffer}\n{MARK_IN_PLACE}\n{QUARTERING}"));
+    let options = GraphOptions {
+        timing: Timing::Passes,
+        ..GraphOptions::default()
+    };
+    let mut graph = Graph::with_options(&gpu, &shader, options)?;
+    let mut passes_of_frame = |leaves: u32| -> fanout::Result<usize> {
+        let cells = gpu.buffer::<u32>(leaves as usize)?;
+        graph.set("cells", &cells)?;
+        gpu.run(|recorder| graph.record_frame(recorder, &[Input::records("Cut", &[[0, leaves]])]))?;
+        let report = graph.poll()?.expect("the frame is done");
+        assert_all(&gpu.download(&cells)?, 1);
+        assert_eq!(
+            counters(&report, "Cut").launches,
+            u64::from(4 * leaves - 1) / 3
+        );
+        Ok(report
+            .times
+            .iter()
+            .filter(|time| time.name == "Cut")
+            .count())
+    };
+
+    let (unknown, small) = (passes_of_frame(16)?, passes_of_frame(16)?);
+    let surprised = passes_of_frame(1 << 16)?;
+    // Where loops are capped, the passes follow from the declared depth alone.
+    if gpu.capabilities().timestamps && !gpu.capabilities().loops_are_capped {
+        assert!(small < unknown, "{small} passes after {unknown}");
+        assert_eq!(surprised, small);
+    }
+    Ok(())
+}
