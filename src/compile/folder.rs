@@ -93,7 +93,7 @@ impl Compiler {
                 let unit = Unit::from_file(&compiler, name, &folder.join(name))?;
                 let shader = unit.compile()?;
                 let [shader_path, structs_path] = outputs_of(name);
-                save(&shader_path, postcard::to_allocvec(&(VERSION, &shader)))?;
+                save(&shader_path, encode(&(VERSION, &shader)))?;
                 save(&structs_path, Ok(structs::generate(&shader).into_bytes()))?;
                 let (inputs, warnings) = unit.into_inputs_and_warnings();
                 manifest.insert(name.clone(), (compiler_fingerprint.unwrap_or(0), inputs));
@@ -103,7 +103,7 @@ impl Compiler {
             Ok(())
         });
         // Saved after a mistake too, so that the shaders before it are not compiled again.
-        outcome.and(save(&manifest_path, postcard::to_allocvec(&manifest)))?;
+        outcome.and(save(&manifest_path, encode(&manifest)))?;
 
         let files = manifest
             .into_values()
@@ -137,10 +137,14 @@ impl Compiler {
     }
 }
 
-fn save(path: &Path, bytes: postcard::Result<Vec<u8>>) -> Result<()> {
+fn encode(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
+    postcard::to_vec(value).map_err(io::Error::other)
+}
+
+fn save(path: &Path, bytes: io::Result<Vec<u8>>) -> Result<()> {
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
-        fs::write(path, bytes.map_err(io::Error::other)?)
+        fs::write(path, bytes?)
     };
     write().map_err(|cause| CompileError::Write {
         path: path.to_owned(),

@@ -108,9 +108,9 @@ impl Planes {
             sums.resize(start + cells, 0.0);
             for place in 0..SUM_DIGITS {
                 let unit = 2f64.powi(LOWEST_DIGIT_EXPONENT + 64 * place as i32);
-                let digits = words[2 * place * cells..].chunks_exact(2);
-                for (sum, digit) in sums[start..].iter_mut().zip(digits) {
-                    let digit = i64::from(digit[1].cast_signed()) << 32 | i64::from(digit[0]);
+                let (digits, _) = words[2 * place * cells..].as_chunks();
+                for (sum, &[low, high]) in sums[start..].iter_mut().zip(digits) {
+                    let digit = i64::from(high.cast_signed()) << 32 | i64::from(low);
                     *sum += digit as f64 * unit;
                 }
             }

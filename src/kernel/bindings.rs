@@ -49,7 +49,7 @@ impl Bindings {
     ) -> Result<(), KernelError> {
         let (slots, Name { text, targets, .. }) = (&program.slots.slots, &program.names[name]);
         let source = source.into_owned();
-        let outcomes: SmallVec<[_; 1]> = (targets.iter())
+        let outcomes: SmallVec<_, 1> = (targets.iter())
             .map(|target| self.held[target.slot].after(&slots[target.slot], target, &source))
             .collect();
         if let Some(Err(fault)) = outcomes.first()

@@ -295,7 +295,7 @@ impl<'a> Dispatch<'a> {
                     (None, GridSource::Host(grid)) => recorder.constants(bytemuck::bytes_of(grid)),
                     (None, GridSource::Device(grid)) => Ok((*grid).clone()),
                 })
-                .collect::<Result<SmallVec<[_; 2]>>>()?;
+                .collect::<Result<SmallVec<_, 2>>>()?;
             let mut uniforms = uniforms.iter().map(ResourceRef::Buffer);
             recorder.dispatch(
                 &command,

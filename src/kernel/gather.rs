@@ -24,15 +24,15 @@ pub(super) struct Override<'a> {
 #[derive(Default)]
 pub(super) struct Gathered<'a> {
     /// `None` stands for the next of `uniforms`, which has no buffer yet.
-    pub resources: SmallVec<[Option<ResourceRef<'a>>; 8]>,
+    pub resources: SmallVec<Option<ResourceRef<'a>>, 8>,
     /// Every block of constants, end to end.
-    pub bytes: SmallVec<[u8; 128]>,
+    pub bytes: SmallVec<u8, 128>,
     /// Ranges of `bytes`. `None` stands for the grid.
-    pub uniforms: SmallVec<[Option<Range<usize>>; 2]>,
+    pub uniforms: SmallVec<Option<Range<usize>>, 2>,
     pub push_constants: Range<usize>,
     /// The buffers that constants point to.
     pub references: Vec<&'a Buffer<u8>>,
-    pub host_sets: SmallVec<[vk::DescriptorSet; 2]>,
+    pub host_sets: SmallVec<vk::DescriptorSet, 2>,
     pub adaptation: Adaptation,
 }
 
@@ -230,7 +230,7 @@ impl<'a> Values<'a> {
         }
         let start = gathered.bytes.len();
         let is_set: &[bool] = if let Held::Constants(held) = &self.held[uses.slot] {
-            gathered.bytes.insert_from_slice(start, &held.bytes);
+            gathered.bytes.extend_from_slice_copy(&held.bytes);
             for (_, buffer) in &held.references {
                 gathered.references.push(buffer);
             }

@@ -45,7 +45,7 @@ const ADDRESS: Scalar = Scalar {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct NumberList {
     scalar: Scalar,
-    bytes: SmallVec<[u8; 16]>,
+    bytes: SmallVec<u8, 16>,
 }
 
 impl NumberList {
@@ -53,7 +53,7 @@ impl NumberList {
     pub fn new<N: Numbers>(numbers: &[N]) -> Self {
         Self {
             scalar: N::SCALAR,
-            bytes: SmallVec::from_slice(bytemuck::try_cast_slice(numbers).unwrap_or_default()),
+            bytes: SmallVec::from(bytemuck::try_cast_slice(numbers).unwrap_or_default()),
         }
     }
 

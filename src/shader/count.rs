@@ -77,7 +77,7 @@ impl Operator {
     fn apply(self, values: &[u32]) -> Option<u32> {
         match self {
             Self::Product => Some(values.iter().copied().fold(1, u32::saturating_mul)),
-            Self::Fields => Some(values.chunks_exact(2).fold(0u32, |end, field| {
+            Self::Fields => Some(values.as_chunks::<2>().0.iter().fold(0u32, |end, field| {
                 let start = end.checked_next_multiple_of(field[0]).unwrap_or(u32::MAX);
                 start.saturating_add(field[1])
             })),

@@ -30,7 +30,7 @@ pub struct NodeCounters {
 }
 
 impl NodeCounters {
-    fn from_words(words: &[u32]) -> Self {
+    fn from_words(words: &[u32; counters::WORDS_PER_NODE]) -> Self {
         Self {
             launches: counters::count_at(words, counters::LAUNCHES),
             input_records: counters::count_at(words, counters::INPUT_RECORDS),
@@ -103,7 +103,9 @@ impl Snapshot {
             check_length(&layout, "words", layout.word_count(), words.len())?;
             let (node_words, peaks) = words.split_at(words.len() - gauge_peaks.len());
             let counters = node_words
-                .chunks_exact(counters::WORDS_PER_NODE)
+                .as_chunks()
+                .0
+                .iter()
                 .map(NodeCounters::from_words);
             add_counters(&layout, &mut nodes, counters)?;
             raise_peaks(&mut gauge_peaks, peaks);

@@ -101,7 +101,7 @@ unsafe impl Allocator for TestAllocator {
         use vk::MemoryPropertyFlags as Property;
         if self
             .countdown
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+            .try_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
                 left.checked_sub(1)
             })
             == Ok(1)

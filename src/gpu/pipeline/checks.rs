@@ -178,12 +178,13 @@ fn check_module(subject: &str, desc: &PipelineDesc<'_>, capabilities: &Capabilit
 
     // A module begins with its capabilities, each an instruction of two words.
     const DECLARES_CAPABILITY: u32 = 2 << 16 | Op::Capability as u32;
-    let declared = words
-        .chunks_exact(2)
-        .take_while(|instruction| instruction[0] == DECLARES_CAPABILITY);
+    let (instructions, _) = words.as_chunks();
+    let declared = instructions
+        .iter()
+        .take_while(|&&[opcode, _]| opcode == DECLARES_CAPABILITY);
     declared
-        .filter_map(|instruction| {
-            need_of_capability(Capability::from_u32(instruction[1])?, capabilities)
+        .filter_map(|&[_, capability]| {
+            need_of_capability(Capability::from_u32(capability)?, capabilities)
         })
         .try_for_each(|(feature, enabled)| check_feature(subject, feature, enabled))
 }

@@ -96,7 +96,9 @@ fn add_face(mesh: &mut Mesh, corners: &[usize]) -> Result<(), String> {
             let order = triangulate(&outline);
             mesh.triangles.extend(
                 order
-                    .chunks_exact(3)
+                    .as_chunks::<3>()
+                    .0
+                    .iter()
                     .map(|triangle| [0, 1, 2].map(|at| corners[triangle[at]])),
             );
         }
