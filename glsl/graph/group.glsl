@@ -34,6 +34,7 @@ uint fanout_record_index(uint record) {
 }
 
 #ifdef FANOUT_WRITABLE
+// It stays on: the user's functions come after this, and may have asked for it too.
 #extension GL_KHR_memory_scope_semantics : enable
 
 // The groups of the record that this workgroup runs in a row, those of them that have called
@@ -63,8 +64,6 @@ bool fanout_last_group() {
     }
     return is_last;
 }
-
-#extension GL_KHR_memory_scope_semantics : disable
 #endif
 
 // Every invocation calls it after the node's function. The next launch reuses the group's shared memory.

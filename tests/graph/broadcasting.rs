@@ -185,6 +185,24 @@ fn asking_twice_gives_one_answer_and_no_group_is_last_unless_all_ask() -> fanout
 }
 
 #[test]
+fn a_writable_node_may_use_scoped_atomics() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let probe = Probe::new(
+        &gpu,
+        "
+        #extension GL_KHR_memory_scope_semantics : require
+
+        #pragma node Count broadcasting entry writable size(32) grid(4)
+        void Count(uint cell) {
+            if (fanout_last_group()) atomicAdd(cells[cell], 1u, gl_ScopeDevice, 0, 0);
+        }",
+    )?;
+    let (cells, _) = probe.run(3, &[Input::records("Count", &[0u32, 1, 2])])?;
+    assert_eq!(cells, [32; 3]);
+    Ok(())
+}
+
+#[test]
 #[ignore = "long"]
 fn the_largest_grid_runs_each_group_once() -> fanout::Result<()> {
     const GROUPS: u32 = (1 << 24) - 1;
