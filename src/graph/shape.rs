@@ -183,9 +183,10 @@ impl Shape {
                 (lanes, lanes, [LARGEST_STEP, 16 * lanes, lanes])
             }
             ConsumerKind::Recursive { fan, unrolls } => {
-                // Rings are whole fours of entries, so padding does not change with their size.
-                let entry_bytes = ((shared_bytes(8) - shared_bytes(4)) / 4).max(1);
-                let other_bytes = shared_bytes(4) - 4 * entry_bytes;
+                // Rings are whole fours of entries, and their padding repeats with every eight.
+                let entry_bytes = ((shared_bytes(16) - shared_bytes(8)) / 8).max(1);
+                let beside = |size: u32| shared_bytes(size).saturating_sub(size * entry_bytes);
+                let other_bytes = beside(4).max(beside(8));
                 let entries_in =
                     |bytes: u32| bytes.saturating_sub(other_bytes) / entry_bytes / 4 * 4;
                 let levels = plan.component_of(consumer.queue).hops;

@@ -98,3 +98,25 @@ fn frames_drop_the_passes_that_a_recursion_has_no_use_for_and_still_finish() -> 
     }
     Ok(())
 }
+
+#[test]
+fn a_ring_of_records_that_are_aligned_to_32_bytes_fits_shared_memory() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    if !gpu.capabilities().features.float64 {
+        return Ok(());
+    }
+    let probe = Probe::new(
+        &gpu,
+        "
+        #pragma node Halve thread entry recursion(3)
+        #pragma output Halve -> Halve max(8)
+        void Halve(dvec4 box) {
+            atomicAdd(cells[0], uint(box.w));
+            if (fanout_remaining_levels() == 0) return;
+            for (uint child = 0; child < 8; ++child) fanout_send(Halve, box / 2);
+        }",
+    )?;
+    let (cells, _) = probe.run(1, &[Input::records("Halve", &[[8f64; 4]])])?;
+    assert_eq!(cells, [8 + 8 * 4 + 64 * 2 + 512]);
+    Ok(())
+}
