@@ -109,7 +109,8 @@ void fanout_make_room(uint height) {
 // finds the queue full stays, which only happens where it can finish on chip.
 void fanout_spill() {
     if (gl_LocalInvocationIndex == 0u) {
-        fanout_first_spilled = fanout_reserve(0u, fanout_height);
+        // Refused places count too, so asking a full queue again and again would wrap its counter.
+        fanout_first_spilled = fanout_finishes_on_chip && fanout_full ? fanout_none : fanout_reserve(0u, fanout_height);
     }
     barrier();
     uint first = fanout_first_spilled;
