@@ -314,9 +314,13 @@ impl Stack {
         let mut sizes = (1..=most_sharers)
             .rev()
             .map(|sharers| entries_in(bytes / sharers / SHARED_GRAIN * SHARED_GRAIN));
-        let ring_size = sizes
-            .find(|&size| size >= needed(lanes))
-            .unwrap_or(entries_in(bytes));
+        let ring_size = match fan {
+            // A chain never has more entries, and its queue keeps room for a whole ring.
+            1 => needed(lanes).next_multiple_of(4),
+            _ => sizes
+                .find(|&size| size >= needed(lanes))
+                .unwrap_or(entries_in(bytes)),
+        };
         (
             lanes,
             Self {

@@ -1,5 +1,6 @@
 //! Recursion that outgrows a workgroup's shared memory, or is spread over several passes.
 
+use fanout::gpu::Capabilities;
 use fanout::graph::{Graph, GraphOptions, Input, Timing};
 
 use crate::common::{compile, counters};
@@ -118,5 +119,29 @@ fn a_ring_of_records_that_are_aligned_to_32_bytes_fits_shared_memory() -> fanout
     )?;
     let (cells, _) = probe.run(1, &[Input::records("Halve", &[[8f64; 4]])])?;
     assert_eq!(cells, [8 + 8 * 4 + 64 * 2 + 512]);
+    Ok(())
+}
+
+#[test]
+fn a_chain_wants_no_more_memory_where_there_is_more_shared_memory() -> fanout::Result<()> {
+    let shader = compile(
+        "
+        #pragma node Walk thread entry recursion(100)
+        #pragma output Walk -> Walk max(1)
+        #pragma output Walk -> Arrive max(1) ordered
+        void Walk(uint left) {
+            if (left == 0) fanout_send(Arrive); else fanout_send(Walk, left - 1);
+        }
+
+        #pragma node Arrive thread
+        void Arrive() {}",
+    );
+    let recommended = |shared_bytes| {
+        let mut capabilities = Capabilities::FLOOR;
+        capabilities.compute_units = 100;
+        capabilities.limits.shared_bytes = shared_bytes;
+        Graph::memory_needs(&capabilities, &shader).map(|needs| needs.recommended)
+    };
+    assert_eq!(recommended(64 << 10)?, recommended(16 << 10)?);
     Ok(())
 }

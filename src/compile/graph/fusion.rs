@@ -23,7 +23,7 @@ const MOST_BUDGETS_AROUND_A_LAUNCH: usize = 8;
 const MOST_UNROLLED_TOKENS: u64 = 2500;
 /// Fusing multiplies worst cases, for which queues must hold room.
 const MOST_WORST_CASE_BYTES: u64 = 64 << 10;
-/// The stack for one round of one invocation. Sixteen rounds of a small workgroup must fit on chip.
+/// The stack for one round of one invocation. Two rounds of sixteen invocations must fit on chip.
 const MOST_STACK_BYTES_A_LAUNCH: u32 = 320;
 
 /// What one launch can amount to, with the nodes that are fused into it.
