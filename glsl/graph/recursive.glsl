@@ -62,7 +62,8 @@ bool fanout_is_device_idle() {
         fanout_busy_teams = fanout_deal.teams - atomicAdd(fanout_words[fanout_now() + FANOUT_SLOT_FINISHERS], 0u);
     }
     barrier();
-    return fanout_busy_teams <= fanout_resident_teams / 4u;
+    // A quarter, rounded so that one workgroup of two counts.
+    return fanout_busy_teams <= (fanout_resident_teams + 2u) / 4u;
 }
 
 // A workgroup spreads a stack that is growing from few records, or that keeps an idle device waiting.

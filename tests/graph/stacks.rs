@@ -1,7 +1,7 @@
 //! Recursion that outgrows a workgroup's shared memory, or is spread over several passes.
 
 use fanout::gpu::Capabilities;
-use fanout::graph::{Graph, GraphOptions, Input, Timing};
+use fanout::graph::{Graph, GraphOptions, Input, Memory, Timing};
 
 use crate::common::{compile, counters};
 use crate::probe::{Probe, assert_all};
@@ -59,6 +59,43 @@ fn every_leaf_runs_once_however_the_work_lies_among_the_roots() -> fanout::Resul
             let cells = roots[roots.len() - 1][1] as usize;
             assert_all(&probe.run(cells, &[Input::records("Cut", roots)])?.0, 1);
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_deep_stack_keeps_what_a_crowded_queue_cannot_take() -> fanout::Result<()> {
+    let gpu = support::gpu();
+    let probe = Probe::new(
+        &gpu,
+        "
+        void send_quarter(uvec2 range, uint quarter) {
+            uvec2 cuts = range.x + (range.y - range.x) / 4 * uvec2(quarter, quarter + 1);
+            fanout_send(Cut, (fanout_member() + 1) % 3, cuts);
+        }
+
+        #pragma node Cut[3] thread entry recursion(12)
+        #pragma output Cut -> Cut max(4)
+        void Cut(uvec2 range) {
+            if (range.y - range.x == 1) {
+                atomicAdd(cells[range.x], uint(fanout_member() == fanout_depth() % 3));
+                return;
+            }
+            send_quarter(range, 0);
+            send_quarter(range, 1);
+            send_quarter(range, 2);
+            send_quarter(range, 3);
+        }",
+    )?;
+    let run = |roots: &[[u32; 2]]| {
+        let cells = roots[roots.len() - 1][1] as usize;
+        probe.run_with(Memory::Minimum, cells, &[Input::records("Cut", roots)])
+    };
+    let capacity = run(&[[0, 1]])?.1.queues[0].capacity as u32;
+    // The one large root outlasts all others, so its workgroup tries to spread it over the free places.
+    for free in [0, capacity / 16, capacity / 2, capacity / 8 * 7] {
+        let roots = ranges((0..capacity - free).map(|root| if root == 0 { 1 << 18 } else { 1 }));
+        assert_all(&run(&roots)?.0, 1);
     }
     Ok(())
 }
