@@ -34,8 +34,7 @@ uint fanout_record_index(uint record) {
 }
 
 #ifdef FANOUT_WRITABLE
-// It stays on: the user's functions come after this, and may have asked for it too.
-#extension GL_KHR_memory_scope_semantics : enable
+#include <graph/meeting.glsl>
 
 // The groups of the record that this workgroup runs in a row, those of them that have called
 // `fanout_last_group`, and whether the one under way has.
@@ -50,19 +49,14 @@ bool fanout_last_group() {
     bool counts = !fanout_is_through && ++fanout_groups_through == fanout_groups_in_row && fanout_groups_in_row != groups;
     fanout_is_through = true;
     if (counts) {
-        memoryBarrier(gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
-        barrier();
+        fanout_meet();
         if (gl_LocalInvocationIndex == 0u) {
             uint finished = fanout_column(fanout_input, fanout_finished_column, fanout_input_place);
-            fanout_finished_record = atomicAdd(fanout_words[finished], fanout_groups_in_row) + fanout_groups_in_row == groups;
+            fanout_finished_record = fanout_arrives_last(finished, fanout_groups_in_row, groups);
         }
     }
-    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
-    bool is_last = fanout_groups_through == fanout_groups_in_row && (fanout_groups_in_row == groups || fanout_finished_record);
-    if (counts && is_last) {
-        memoryBarrier(gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire);
-    }
-    return is_last;
+    fanout_meet();
+    return fanout_groups_through == fanout_groups_in_row && (fanout_groups_in_row == groups || fanout_finished_record);
 }
 #endif
 

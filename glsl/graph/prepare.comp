@@ -1,7 +1,6 @@
 #version 450
 // What a queue needs before a pass, if anything: the running sum of its records' grids where they
 // differ, and indirect arguments where each workgroup takes one step.
-#extension GL_KHR_memory_scope_semantics : require
 
 layout(local_size_x = 128) in;
 layout(std430) coherent buffer FanoutMemory { uint fanout_words[]; };
@@ -24,6 +23,7 @@ layout(push_constant) uniform Prepare {
 
 const bool fanout_may_wait_for_growth = true;
 #include <graph/generation.glsl>
+#include <graph/meeting.glsl>
 
 const uint lanes = gl_WorkGroupSize.x;
 const uint widest_grid = 65535u;
@@ -109,15 +109,12 @@ bool sum_grids(FanoutGeneration generation, uint slot, out uvec2 total) {
         }
     }
     if (gl_LocalInvocationIndex == 0u) {
-        memoryBarrier(gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
-        uint finished = atomicAdd(fanout_words[fanout_slot(keeper, slot) + FANOUT_SLOT_FINISHERS], 1u) + 1u;
-        finishes_last = finished == min(tiles, gl_NumWorkGroups.x);
+        finishes_last = fanout_arrives_last(fanout_slot(keeper, slot) + FANOUT_SLOT_FINISHERS, 1u, min(tiles, gl_NumWorkGroups.x));
     }
-    barrier();
+    fanout_meet();
     if (!finishes_last) {
         return false;
     }
-    memoryBarrier(gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire);
     total = sum_tiles(places, tiles);
     return true;
 }

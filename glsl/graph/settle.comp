@@ -1,7 +1,6 @@
 #version 450
 // Ends a sweep: puts each queue to rest and counts what is left. The first workgroup does that. With
 // REPORTS, the others move the counters to a readback slot.
-#extension GL_KHR_memory_scope_semantics : require
 
 #pragma kernel Settle size(128)
 #pragma kernel SettleAndReport size(128) define(REPORTS = 1)
@@ -30,6 +29,7 @@ layout(push_constant) uniform Settling {
 
 const bool fanout_may_wait_for_growth = true;
 #include <graph/generation.glsl>
+#include <graph/meeting.glsl>
 
 const uint lanes = gl_WorkGroupSize.x;
 
@@ -111,8 +111,7 @@ void settle() {
     for (uint index = lanes - 1u - lane; index < inputs; index += lanes) {
         settle_input(first_input_state + index * FANOUT_INPUT_WORDS);
     }
-    // `groupMemoryBarrier` would cover images too, which is slower.
-    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+    fanout_meet();
     for (uint index = lane; index < consumers; index += lanes) {
         reopen(index);
     }
