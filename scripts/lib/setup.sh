@@ -111,7 +111,7 @@ use_static_shaderc() {
 
     # Cargo does not notice the variable, so a build that went without it must be removed.
     local output
-    for output in "$target"/{debug,release}/build/shaderc-sys-*/output; do
+    for output in "$target"/{debug,release}/build/shaderc-sys/*/run/stdout; do
         if [[ -f $output ]] && ! grep -qF "=$(realpath "$SHADERC_LIB_DIR")" "$output"; then
             cargo clean -q --manifest-path "$root/Cargo.toml" -p shaderc-sys
             cargo clean -q --manifest-path "$root/Cargo.toml" -p shaderc-sys --release
