@@ -4,7 +4,8 @@
 
 layout(local_size_x = 128) in;
 layout(std430) coherent buffer FanoutMemory { uint fanout_words[]; };
-layout(std430) coherent buffer FanoutQuads { uvec4 fanout_quads[]; };
+// Only for what earlier dispatches wrote. Every workgroup reads the same words, and coherent loads would take turns.
+layout(std430) buffer FanoutQuads { uvec4 fanout_quads[]; };
 // Three words for each consumer.
 layout(std430) writeonly buffer Arguments { uint arguments[]; };
 

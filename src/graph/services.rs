@@ -247,10 +247,11 @@ impl Services {
             Some(_) if !one_step => return Ok(()),
             Some(_) => 1,
             None => {
-                // Enough to fill the device, and for no workgroup to pass a cap on loops.
+                // `records` is a worst case, and workgroups that find no tile delay the rest. So there is
+                // one for each compute unit, or enough for none to pass a cap on loops.
                 let tiles = records.div_ceil(TILE_RECORDS.into()) as u32;
                 tiles
-                    .min(4 * recorder.gpu().capabilities().compute_units)
+                    .min(recorder.gpu().capabilities().compute_units)
                     .max(tiles / 1024)
                     .max(1)
             }
