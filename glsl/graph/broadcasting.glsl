@@ -78,6 +78,7 @@ void fanout_run_step() {
             continue;
         }
         fanout_tally(fanout_records_tally, uint(group == 0u && gl_LocalInvocationIndex == 0u));
+        fanout_tally(fanout_launches_tally, gl_LocalInvocationIndex == 0u ? end - group : 0u);
         uvec3 grid = fanout_grid_of(value);
         bool is_row = grid.y == 1u && grid.z == 1u;
         uvec3 id = uvec3(group, 0u, 0u);

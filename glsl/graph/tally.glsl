@@ -4,8 +4,13 @@
 // `fanout_tally_words`, which says where in a shard of counters each one goes.
 
 // A few tallies cost least in registers, where they stay only if every index is a constant.
-// Many would crowd out the user's code.
+// Many would crowd out the user's code. So would a few beside a stack and a node too large to unroll,
+// and fewer workgroups would then fit a compute unit.
+#ifdef FANOUT_LARGE_BRANCHING_NODE
+#define FANOUT_PRIVATE_TALLIES 0
+#else
 #define FANOUT_PRIVATE_TALLIES (FANOUT_TALLIES <= 16)
+#endif
 
 shared uint fanout_team_tallies[FANOUT_TALLIES];
 #if FANOUT_PRIVATE_TALLIES
@@ -75,10 +80,12 @@ void fanout_flush_tallies() {
     }
 #if FANOUT_PRIVATE_TALLIES
     [[unroll]] for (uint tally = 0u; tally < FANOUT_TALLIES; ++tally) {
-        if (tally < FANOUT_SUMS) {
-            atomicAdd(fanout_team_tallies[tally], fanout_own_tallies[tally]);
-        } else {
-            atomicMax(fanout_team_tallies[tally], fanout_own_tallies[tally]);
+        // Atomics on one word take turns, and in a group node most invocations have nothing to add.
+        uint own = fanout_own_tallies[tally];
+        if (own != 0u && tally < FANOUT_SUMS) {
+            atomicAdd(fanout_team_tallies[tally], own);
+        } else if (own != 0u) {
+            atomicMax(fanout_team_tallies[tally], own);
         }
         fanout_own_tallies[tally] = 0u;
     }

@@ -10,7 +10,7 @@ use super::outline::Outline;
 use super::rewrite;
 use super::signature::Signature;
 use super::tallies::Tallies;
-use crate::shader::counters::INPUT_RECORDS;
+use crate::shader::counters::{INPUT_RECORDS, LAUNCHES};
 use crate::shader::graph::layout::{ControlLayout, NONE, TEAM_SIZE_ID, UNEVEN_GRIDS};
 use crate::shader::graph::plan::{Consumer, ConsumerKind, Plan};
 use crate::shader::graph::{GraphDeclaration, Launch, Node};
@@ -178,6 +178,7 @@ impl<'a> Glue<'a> {
             ConsumerKind::Thread => {}
             ConsumerKind::Recursive { fan, unrolls } => {
                 define(unrolls, "FANOUT_UNROLLS");
+                define(fan > 1 && !unrolls, "FANOUT_LARGE_BRANCHING_NODE");
                 define(true, &format!("FANOUT_FAN {fan}u"));
                 define(
                     self.graph.ports[self.port].array_length.is_some(),
@@ -207,6 +208,7 @@ impl<'a> Glue<'a> {
         let PlanContext { plan, layout, .. } = self.context;
         let queue = &plan.queues[self.consumer.queue];
         let component = plan.component_of(self.consumer.queue);
+        let root_tally = |counter| self.tallies.of_counter(self.consumer.roots[0], counter);
         let numbers = [
             ("consumer_index", self.index as u32),
             ("keeper", queue.keeper() as u32),
@@ -230,11 +232,8 @@ impl<'a> Glue<'a> {
             ("shards", layout.shards),
             ("shard_count", layout.shard_count),
             ("shard_words", layout.shard_words),
-            (
-                "records_tally",
-                self.tallies
-                    .of_counter(self.consumer.roots[0], INPUT_RECORDS),
-            ),
+            ("records_tally", root_tally(INPUT_RECORDS)),
+            ("launches_tally", root_tally(LAUNCHES)),
         ];
         let numbers: String = numbers
             .iter()

@@ -6,6 +6,7 @@ use super::outline::ItemKind;
 use super::rewrite::{self, Replacements};
 use crate::shader::counters::{DEEPEST_RECURSION, LAUNCHES, PEAK_REQUESTED_OUTPUTS};
 use crate::shader::graph::Launch;
+use crate::shader::graph::layout::NONE;
 
 impl Glue<'_> {
     pub(super) fn launch_header(&self, node: usize) -> String {
@@ -32,6 +33,11 @@ impl Glue<'_> {
         let is_group = node.launch != Launch::Thread;
         let [launches, requested, depth] = [LAUNCHES, PEAK_REQUESTED_OUTPUTS, DEEPEST_RECURSION]
             .map(|counter| self.tallies.of_counter(index, counter));
+        // `broadcasting.glsl` counts a record's groups all at once.
+        let launches = match node.launch {
+            Launch::Broadcasting { .. } => NONE,
+            _ => launches,
+        };
         let (port, last_depth) = (node.port, self.graph.last_depth(node.port));
         let header = self.launch_header(index);
         let for_each_budget = |function: &str, sum: &str| -> String {
