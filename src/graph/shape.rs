@@ -14,6 +14,8 @@ const UNIT_SHARED_MULTIPLE: u32 = 2;
 /// It hands that out in pieces of this many bytes.
 const SHARED_GRAIN: u32 = 256;
 
+/// The workgroup of thread nodes. A wider one gains nothing, and is slower with large records.
+const THREAD_LANES: u32 = 128;
 /// The largest workgroup of a recursive node on a CPU, and on a GPU.
 const CPU_STACK_LANES: u32 = 64;
 const GPU_STACK_LANES: u32 = 256;
@@ -178,8 +180,7 @@ impl Shape {
         // The units of the largest step: with no cap on loops, with one, and for a node that loops.
         let (lanes, grain, steps) = match consumer.kind {
             ConsumerKind::Thread => {
-                let lanes =
-                    most_lanes(capabilities).min(if capabilities.is_cpu { 128 } else { 256 });
+                let lanes = most_lanes(capabilities).min(THREAD_LANES);
                 (lanes, lanes, [LARGEST_STEP, 16 * lanes, lanes])
             }
             ConsumerKind::Recursive { fan, unrolls } => {
