@@ -14,8 +14,8 @@ const SOURCE: u32 = 0;
 const UNREACHED: u32 = u32::MAX;
 /// The vertices lie on a ring, and an edge spans at most this share of it.
 const RING_IN_HOPS: u32 = 64;
-/// Room for the widest frontier from the start, with no growth.
-const AMPLE_MEBIBYTES: u64 = 64;
+/// Room for the widest frontier, but not for the worst case of every workgroup at once.
+const TIGHT_MEBIBYTES: u64 = 64;
 
 /// Its first edge, its number of edges and its distance.
 type Vertex = [u32; 3];
@@ -104,7 +104,7 @@ pub fn run(bench: &mut Bench<'_>) -> Outcome {
         call: Call::Job,
     };
     solution.measure(&mut workload);
-    solution.measure_in(&mut workload, AMPLE_MEBIBYTES);
+    solution.measure_in(&mut workload, TIGHT_MEBIBYTES);
 
     let levels = Levels {
         shader: &compile(glsl!("shortest_paths_plain.comp"), &[])?,

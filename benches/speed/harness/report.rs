@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::timing::Details;
-use super::{FANOUT, Outcome};
+use super::{FANOUT, Outcome, PLAIN};
 
 /// One contender's time on one workload.
 ///
@@ -123,17 +123,13 @@ const HEADINGS: [&str; 10] = [
 ];
 type Line = [String; HEADINGS.len()];
 
-/// Stands for whichever peer is fastest on each workload of a group.
+/// Stands for plain Vulkan or a CUDA peer, whichever is faster on each workload.
 const FASTEST_PEER: &str = "the fastest peer";
 
 /// Adds a line for each row, and notes each peer's ratio.
 fn add_workload<'a>(rows: &[&'a Row], table: &mut Vec<Line>, ratios: &mut Vec<(&'a str, f64)>) {
     let ours = rows.iter().find(|row| row.contender == FANOUT);
     let items = rows.iter().find_map(|row| row.items);
-    let peers = rows.iter().filter(|row| !row.contender.starts_with(FANOUT));
-    if let (Some(ours), Some(fastest)) = (ours, peers.map(|row| row.time_us).reduce(f64::min)) {
-        ratios.push((FASTEST_PEER, fastest / ours.time_us));
-    }
     for (index, row) in rows.iter().enumerate() {
         let ratio = ours
             .filter(|_| row.contender != FANOUT)
@@ -158,19 +154,23 @@ fn add_workload<'a>(rows: &[&'a Row], table: &mut Vec<Line>, ratios: &mut Vec<(&
             detail(|details| details.submissions.into(), 0),
         ]);
     }
+    let peers = rows
+        .iter()
+        .filter(|row| row.contender == PLAIN || row.queue.is_none());
+    if let (Some(ours), Some(fastest)) = (ours, peers.map(|row| row.time_us).reduce(f64::min)) {
+        ratios.push((FASTEST_PEER, fastest / ours.time_us));
+    }
 }
 
 fn add_geometric_means(group: &str, ratios: &[(&str, f64)], table: &mut Vec<Line>) {
-    let mut contenders = distinct(ratios.iter().map(|(contender, _)| *contender));
-    contenders.retain(|&name| name != FASTEST_PEER);
-    let peers = contenders.iter().filter(|name| !name.starts_with(FANOUT));
-    if peers.count() > 1 {
-        contenders.push(FASTEST_PEER);
-    }
-    for contender in contenders {
+    let logarithms_of = |contender: &str| {
         let own = ratios.iter().filter(|(name, _)| *name == contender);
-        let logarithms = Vec::from_iter(own.map(|(_, ratio)| ratio.ln()));
-        if logarithms.len() > 1 {
+        Vec::from_iter(own.map(|(_, ratio)| ratio.ln()))
+    };
+    for contender in distinct(ratios.iter().map(|(contender, _)| *contender)) {
+        let logarithms = logarithms_of(contender);
+        let repeats_plain = contender == FASTEST_PEER && logarithms == logarithms_of(PLAIN);
+        if logarithms.len() > 1 && !repeats_plain {
             let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
             let mut line = Line::default();
             line[0] = format!("{group}: geometric mean of {}", logarithms.len());
