@@ -4,9 +4,9 @@
 // `fanout_tally_words`, which says where in a shard of counters each one goes.
 
 // A few tallies cost least in registers, where they stay only if every index is a constant.
-// Many would crowd out the user's code. So would a few beside a stack and a node too large to unroll,
-// and fewer workgroups would then fit a compute unit.
-#ifdef FANOUT_LARGE_BRANCHING_NODE
+// Many would crowd out the user's code. So would a few in a branching recursion that is not unrolled
+// (it has much code, other queues or large records), and fewer workgroups would then fit a compute unit.
+#ifdef FANOUT_HEAVY_RECURSION
 #define FANOUT_PRIVATE_TALLIES 0
 #else
 #define FANOUT_PRIVATE_TALLIES (FANOUT_TALLIES <= 16)

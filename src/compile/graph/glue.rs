@@ -178,7 +178,7 @@ impl<'a> Glue<'a> {
             ConsumerKind::Thread => {}
             ConsumerKind::Recursive { fan, unrolls } => {
                 define(unrolls, "FANOUT_UNROLLS");
-                define(fan > 1 && !unrolls, "FANOUT_LARGE_BRANCHING_NODE");
+                define(fan > 1 && !unrolls, "FANOUT_HEAVY_RECURSION");
                 define(true, &format!("FANOUT_FAN {fan}u"));
                 define(
                     self.graph.ports[self.port].array_length.is_some(),
